@@ -1,0 +1,66 @@
+# `make` builds build/warpgrade, `make grade` grades a class, `make test` runs the tests.
+# Each file in mk/ adds the rules of one part.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+SUBMISSIONS ?= examples/class
+RESULTS ?= results
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+-include mk/toolchain.mk
+
+PACKAGES := glib-2.0 gio-2.0 jansson yaml-0.1 libarchive libpng libcmark-gfm
+PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lcsv -lm -ldl -pthread
+NVCC ?= nvcc
+CUDA_INCLUDE ?= $(dir $(realpath $(shell command -v $(NVCC))))../include
+
+# Contraction is off because the CPU device must round exactly where PTX says so.
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(STRICT),-Werror)
+COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -ffp-contract=off $(WARNINGS) -Igrader -Icommon -I$(BUILD) \
+	-isystem $(CUDA_INCLUDE) $(PACKAGE_CFLAGS) -DWARPGRADE_VERSION='"$(VERSION)"' $(CPPFLAGS)
+
+# runtime/ is linked with students' programs, never with the grader.
+GRADER_SOURCES := $(filter-out grader/runtime/% grader/cli/%,$(wildcard grader/*/*.c grader/*/*/*.c))
+CLI_SOURCES := $(wildcard grader/cli/*.c)
+COMMON_SOURCES := $(wildcard common/*.c)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+# Files that the tool reads at run time are laid out under $(SHARE). Parts add to SHARED_FILES.
+SHARE := $(BUILD)/share
+SHARED_FILES :=
+include $(filter-out mk/toolchain.mk,$(wildcard mk/*.mk))
+
+.PHONY: all grade clean FORCE
+all: $(BUILD)/warpgrade $(SHARED_FILES)
+
+grade: all
+	@$(BUILD)/warpgrade grade "$(SUBMISSIONS)" --out "$(RESULTS)" $(GRADE_FLAGS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/warpgrade: $(call objects,$(CLI_SOURCES)) $(BUILD)/libgrader.a
+	@echo "  link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--build-id -o $@ $^ $(LIBS)
+
+$(BUILD)/libgrader.a: $(call objects,$(GRADER_SOURCES) $(COMMON_SOURCES))
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/obj/%.o: %.c
+	@echo "  cc   $<"
+	@mkdir -p $(@D)
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(FILE_FLAGS) -MMD -MP -c -o $@ $<
+
+# grader/cli/cmd_NAME.c defines command_NAME, so adding the file adds the command.
+$(call objects,grader/cli/cli.c): $(BUILD)/commands.inc
+$(BUILD)/commands.inc: FORCE
+	@mkdir -p $(@D)
+	@printf 'COMMAND(%s)\n' $(patsubst grader/cli/cmd_%.c,%,$(sort $(wildcard grader/cli/cmd_*.c))) >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,53 @@
+// Plumbing that every part of the grader uses: errors, JSON text, and where the tool's files are.
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// The tool's exit statuses. The last two are also the codes of WG_ERROR.
+enum { STATUS_DONE, STATUS_SHORT, STATUS_USAGE, STATUS_FAULT };
+
+#define WG_ERROR g_quark_from_static_string("warpgrade")
+
+// Set `error` and give false: the first for bad usage or input, the second for a fault of ours.
+bool fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool fail_fault(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+// A JSON string of any bytes: what is not UTF-8 is replaced. NULL gives null.
+json_t *json_text(const char *bytes);
+json_t *json_textf(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+// A member's value, or "", 0 and false where it is absent or of another type.
+const char *member_text(const json_t *object, const char *key);
+double member_number(const json_t *object, const char *key);
+bool member_flag(const json_t *object, const char *key);
+
+// JSON as the tool writes it everywhere. The caller frees it with g_free.
+char *json_format(const json_t *value);
+
+// Writes by rename, making the folders that the path needs.
+bool write_file(const char *path, const void *bytes, gssize length, GError **error);
+bool write_json(const char *path, const json_t *value, GError **error);
+
+// Removes a file or a folder with all that it holds. Links are never followed.
+void remove_tree(const char *path);
+
+// The running executable.
+const char *tool_path(void);
+
+// Changes whenever the executable does, so it belongs in the key of whatever the tool works out.
+const char *tool_identity(void);
+
+// A file that ships with the tool: share/ beside the executable, or ../share/warpgrade once it is
+// installed. The caller frees the path.
+char *share_path(const char *name);
+
+// $WARPGRADE_CACHE, or the user's cache folder.
+const char *default_cache(void);
+
+// The word among `words` (NULL-terminated) that is fewest edits from `word`.
+const char *nearest_word(const char *word, const char *const *words);

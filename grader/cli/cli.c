@@ -1,0 +1,174 @@
+#include "cli/cli.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "sandbox/sandbox.h"
+
+#define COMMAND(name) extern const Command command_##name;
+#include "commands.inc"
+#undef COMMAND
+
+const Command *const COMMANDS[] = {
+#define COMMAND(name) &command_##name,
+#include "commands.inc"
+#undef COMMAND
+    NULL};
+
+enum { MAX_JOBS = 1024 };
+
+SharedOptions cli_options;
+
+int cli_fail(const GError *error)
+{
+    fprintf(stderr, "%s\n", error->message);
+    return error->domain == WG_ERROR ? error->code : STATUS_FAULT;
+}
+
+int cli_usage(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "warpgrade: %s\n", message);
+    return STATUS_USAGE;
+}
+
+Workshop cli_own_workshop(void)
+{
+    return (Workshop){default_cache(), cli_options.no_sandbox || !sandbox_available(NULL)};
+}
+
+bool cli_own_request(const Course *course, const char *name, const char *file,
+                     JudgeRequest *request, GError **error)
+{
+    const Assignment *assignment = course_find(course, name, error);
+    if (!assignment)
+        return false;
+    const char *source = file ? file : assignment->skeleton;
+    if (!g_file_test(source, G_FILE_TEST_IS_REGULAR))
+        return fail_usage(error, "%s: there is no such file", source);
+    *request = (JudgeRequest){.assignment = assignment,
+                              .source = source,
+                              .seed = 1,
+                              .device = cli_options.device,
+                              .workshop = cli_own_workshop(),
+                              .jobs = cli_options.jobs};
+    return true;
+}
+
+static gboolean parse_device(const char *option G_GNUC_UNUSED, const char *value,
+                             void *data G_GNUC_UNUSED, GError **error)
+{
+    static const char *const names[] = {"auto", "cpu", "gpu"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (g_ascii_strcasecmp(value, names[i]) == 0) {
+            cli_options.device = (DeviceChoice)i;
+            return TRUE;
+        }
+    }
+    return fail_usage(error, "--device takes auto, cpu or gpu, not '%s'", value);
+}
+
+GOptionEntry *cli_shared_entries(const Command *command)
+{
+    static const GOptionEntry all[] = {
+        {"course", 0, 0, G_OPTION_ARG_FILENAME, &cli_options.course,
+         "The course (default: the nearest assignments.yaml upward)", "FILE"},
+        {"device", 0, 0, G_OPTION_ARG_CALLBACK, (void *)parse_device,
+         "Time on a GPU if there is one (auto), never (cpu), or fail without one (gpu)",
+         "auto|cpu|gpu"},
+        {"jobs", 'j', 0, G_OPTION_ARG_INT, &cli_options.jobs, "Cores to use (default: all)", "N"},
+        {"no-sandbox", 0, 0, G_OPTION_ARG_NONE, &cli_options.no_sandbox,
+         "Run without bubblewrap, in a container that is already isolated", NULL},
+    };
+    GOptionEntry *entries = g_new0(GOptionEntry, G_N_ELEMENTS(all) + 1), *next = entries;
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        if (command->shared & (1u << i))
+            *next++ = all[i];
+    return entries;
+}
+
+static void print_overview(FILE *out)
+{
+    static const char *const headings[] = {"For students", "For TAs", "For instructors",
+                                           "For anyone"};
+    fprintf(out, "warpgrade: CUDA exercises and their grader, with a GPU or without one.\n\n"
+                 "Usage: warpgrade COMMAND [OPTION...]\n");
+    for (Audience audience = 0; audience < FOR_INTERNAL_USE; audience++) {
+        fprintf(out, "\n%s:\n", headings[audience]);
+        for (const Command *const *command = COMMANDS; *command; command++)
+            if ((*command)->audience == audience)
+                fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+    }
+    fprintf(out, "\n`warpgrade COMMAND --help` shows a command's options and examples.\n");
+}
+
+static int run_command(const Command *command, int argc, char **argv)
+{
+    g_autofree char *title = g_strconcat("warpgrade ", command->name, NULL);
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_autofree GOptionEntry *shared = cli_shared_entries(command);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_set_prgname(title);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, examples);
+    if (command->options)
+        g_option_context_add_main_entries(context, command->options, NULL);
+    g_option_context_add_main_entries(context, shared, NULL);
+
+    // GLib drops "--" in some cases and keeps it in others, so it never sees one.
+    int before_dashes = 0;
+    while (before_dashes < argc && strcmp(argv[before_dashes], "--") != 0)
+        before_dashes++;
+    g_autofree char **words = g_new0(char *, argc + 1);
+    memcpy(words, argv, before_dashes * sizeof *words);
+    int count = before_dashes;
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse(context, &count, &words, &error))
+        return cli_usage("%s. Try `%s --help`.", error->message, title);
+    memcpy(words + count, argv + before_dashes, (argc - before_dashes + 1) * sizeof *words);
+
+    int operands = count - 1 + argc - before_dashes;
+    if (operands < command->min_operands ||
+        (command->max_operands >= 0 && operands > command->max_operands))
+        return cli_usage("usage: %s %s. Try `%s --help`.", title, command->operands, title);
+    if (cli_options.jobs < 1 || cli_options.jobs > MAX_JOBS)
+        return cli_usage("--jobs takes a number from 1 to %d", MAX_JOBS);
+    return command->run(words + 1);
+}
+
+static void ignore_signal(int number G_GNUC_UNUSED)
+{
+}
+
+int cli_main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8"); // text is UTF-8, and numbers keep their decimal point
+    // A handler, unlike SIG_IGN, is not inherited by the programs that we start.
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
+    cli_options.jobs = MIN((int)g_get_num_processors(), MAX_JOBS);
+    if (argc < 2) {
+        print_overview(stderr);
+        return STATUS_USAGE;
+    }
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_overview(stdout);
+        return STATUS_DONE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("warpgrade " WARPGRADE_VERSION);
+        return STATUS_DONE;
+    }
+    const char *names[G_N_ELEMENTS(COMMANDS)] = {NULL}, **next = names;
+    for (const Command *const *command = COMMANDS; *command; command++) {
+        if (strcmp((*command)->name, argv[1]) == 0)
+            return run_command(*command, argc - 1, argv + 1);
+        if ((*command)->audience != FOR_INTERNAL_USE)
+            *next++ = (*command)->name;
+    }
+    return cli_usage("there is no command '%s'. Did you mean '%s'?", argv[1],
+                     nearest_word(argv[1], names));
+}

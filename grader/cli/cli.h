@@ -1,0 +1,53 @@
+// What the commands share. A file cmd_NAME.c defines `const Command command_NAME`.
+#pragma once
+
+#include "judge/judge.h"
+
+typedef enum { FOR_STUDENTS, FOR_TAS, FOR_INSTRUCTORS, FOR_ANYONE, FOR_INTERNAL_USE } Audience;
+
+typedef struct Command Command;
+
+struct Command {
+    const char *name, *operands; // "check", "NAME [FILE]"
+    Audience audience;
+    const char *summary;            // one line
+    const char *examples;           // lines for --help and the man page
+    const GOptionEntry *options;    // its own; may be NULL
+    unsigned shared;                // which of the shared options it takes
+    int min_operands, max_operands; // -1 for any number
+    // `words` holds the operands, NULL-terminated. A "--" and all that follows it stay in it.
+    int (*run)(char **words);
+};
+
+enum { TAKES_COURSE = 1, TAKES_DEVICE = 2, TAKES_JOBS = 4, TAKES_SANDBOX = 8 };
+
+// The shared options, as given: --course, --device, --jobs and --no-sandbox.
+typedef struct {
+    char *course; // NULL for the nearest, as course_load() takes it
+    DeviceChoice device;
+    int jobs; // every core by default
+    gboolean no_sandbox;
+} SharedOptions;
+
+extern SharedOptions cli_options;
+
+// Every command, NULL-terminated.
+extern const Command *const COMMANDS[];
+
+// The shared options that a command takes, terminated as GLib wants. The caller frees the array.
+GOptionEntry *cli_shared_entries(const Command *command);
+
+// Prints the error, and gives its exit status.
+int cli_fail(const GError *error);
+
+// Prints a usage error, and gives STATUS_USAGE.
+int cli_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+// For a user's own files: the user's cache, and the sandbox wherever it works.
+Workshop cli_own_workshop(void);
+
+// Fills a request to judge a user's own `file`, by default the assignment's file in exercises/.
+bool cli_own_request(const Course *course, const char *name, const char *file,
+                     JudgeRequest *request, GError **error);
+
+int cli_main(int argc, char **argv);

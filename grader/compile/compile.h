@@ -1,0 +1,65 @@
+// CUDA source to a Program: the host code linked with the stand-in runtime, and beside it the
+// device code as the compiler emitted it. nvcc runs once for a file, in the sandbox, and what it
+// makes is cached by content, failures included.
+#pragma once
+
+#include "course/course.h"
+#include "device/device.h"
+
+// Where and how untrusted work is done.
+typedef struct {
+    const char *cache;
+    bool unconfined; // without bubblewrap
+} Workshop;
+
+typedef struct {
+    char *nvcc, *version; // "13.0.88"
+    char *identity;       // changes with nvcc, the host compiler, the runtime or common/
+} Toolchain;
+
+// Finds nvcc, once a process and without running it again where the cache knows it.
+const Toolchain *toolchain_find(const Workshop *workshop, GError **error);
+
+typedef struct {
+    const char *const *sources; // NULL-terminated; just one with `entry`
+    const Assignment *entry;    // generate its call shim and heed its limits; NULL for a main()
+    const char *const *include_folders, *const *defines; // may be NULL
+    int arch;                                            // the PTX's, such as 75
+    int gpu_arch;                                        // the machine code's, or 0 for `arch`
+    bool native; // link the real runtime, for an ordinary executable
+} CompileRequest;
+
+typedef enum {
+    PROGRAM_READY,
+    PROGRAM_REJECTED,    // the source is at fault: errors, a wrong signature, a compile limit
+    PROGRAM_FORBIDDEN,   // it uses a library that the assignment forbids
+    PROGRAM_UNSUPPORTED, // it needs something that the grader lacks
+} ProgramState;
+
+typedef struct {
+    ProgramState state;
+    char *folder;     // in the cache; holds everything below
+    char *executable; // with `entry`, it serves calls on descriptor 3 (see device/server.h)
+    Image *images;    // one for each source
+    int image_count;
+    json_t *findings;  // errors and warnings, as docs/results.md describes them
+    char *log;         // what the compiler printed
+    char *code_sha256; // of the device code without names and lines: equal for identical code
+} Program;
+
+// A hash of the source and of the headers of its own that it can reach. Quick: it runs nothing.
+char *source_hash(const char *source, GError **error);
+
+// NULL only for an unreadable source or a fault of ours. Findings name a source by its base name
+// with `entry`, and otherwise as it was given.
+Program *compile(const Workshop *workshop, const CompileRequest *request, GError **error);
+
+// Opens what compile() left in `folder`.
+Program *program_open(const char *folder, GError **error);
+
+// Completes findings for a reader: a "caller" address becomes a file and line, and every place in
+// the program's own sources gains its "source" text.
+void program_locate(const Program *program, const Workshop *workshop, json_t *findings);
+
+void program_free(Program *program);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_free)

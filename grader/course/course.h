@@ -1,0 +1,125 @@
+// assignments.yaml, read and checked. Every expression is worked out for every case at load time,
+// so whoever holds a Course meets only numbers. The Course owns all that it points to.
+#pragma once
+
+#include "base/base.h"
+#include "wg_data.h"
+
+enum { MAX_ARGUMENTS = 16, MAX_DIMENSIONS = 4 };
+
+typedef enum { ROLE_SCALAR, ROLE_INPUT, ROLE_OUTPUT, ROLE_INOUT, ROLE_SCRATCH } Role;
+
+typedef struct {
+    const char *name;
+    WgType type; // WG_UINT8 for scratch
+    Role role;
+    bool picture; // a two-dimensional array that reports show as an image
+} Argument;
+
+// One argument in one case.
+typedef struct {
+    double value; // a scalar's
+    int rank;     // the rest is an array's
+    uint64_t shape[MAX_DIMENSIONS], count, bytes;
+    double min, max; // of the fill
+} Binding;
+
+typedef struct {
+    const char *label; // "rows=33, cols=127"
+    bool hidden;
+    Binding bindings[MAX_ARGUMENTS];
+    WgTolerance tolerance;
+    uint64_t instructions; // the budget of one call, in warp instructions
+} Case;
+
+typedef struct {
+    const char *metric;
+    bool at_most; // `max`, not `min`
+    double bound, points;
+    bool pass_if_absent;
+    const char **requires; // metrics of other targets; NULL-terminated
+} Target;
+
+typedef struct {
+    const char *when; // a verdict, a finding's kind, a target's metric, "speed", or NULL for always
+    const char *text;
+} Hint;
+
+typedef struct {
+    double host_seconds, compile_seconds; // of processor time
+    uint64_t memory_bytes, device_bytes, compile_bytes;
+} Limits;
+
+typedef struct {
+    GDateTime *due; // NULL without a deadline
+    GTimeZone *zone;
+    double grace_minutes, percent_per_day, max_percent;
+} Deadline;
+
+typedef struct Course Course;
+
+typedef struct {
+    const Course *course;
+    const char *name, *title;
+    const char *folder, *skeleton; // exercises/NAME, and NAME.cu there
+    const char *reference;         // solutions/NAME/NAME.cu; NULL in a handout
+    int arch;
+    Argument arguments[MAX_ARGUMENTS];
+    int argument_count;
+
+    double correctness_points;
+    Case *cases;
+    int case_count;
+
+    Case *efficiency_case; // NULL without an efficiency part
+    Target *targets;
+    int target_count;
+
+    double speed_points, zero_at, full_at;
+    Case *speed_cases;
+    int speed_case_count; // 0 without a speed part
+    bool award_estimate;
+    double reference_copy_share; // the reference's recorded share of copy speed, or 0
+
+    Hint *hints;
+    int hint_count;
+    const char **forbid; // libraries, such as "cub"; NULL-terminated
+    Limits limits;
+    Deadline deadline;
+
+    // Of all that decides what is run and compared: no points, targets, hints or deadline.
+    const char *evidence_hash;
+} Assignment;
+
+struct Course {
+    const char *path, *root; // absolute: the YAML file and its folder
+    const char *title, *sha256;
+    const char *gpu;           // the GPU that estimates are for: a shipped name or a file's path
+    const char *lab_gateway;   // the ssh jump host, or NULL
+    const char **lab_machines; // NULL-terminated
+    bool handout;              // the students' copy, which has no solutions/
+    Assignment *assignments;
+    int assignment_count;
+    GPtrArray *owned;
+};
+
+// Reads `path`, or with NULL the nearest assignments.yaml upward. A mistake gives a STATUS_USAGE
+// error that starts with file:line:column.
+Course *course_load(const char *path, GError **error);
+
+// Reads `text` as if it were the file at `path`, and touches no file.
+Course *course_parse(const char *path, const char *text, size_t length, GError **error);
+
+void course_free(Course *course);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Course, course_free)
+
+// An unknown name gives an error with the nearest one.
+const Assignment *course_find(const Course *course, const char *name, GError **error);
+
+double assignment_max_score(const Assignment *assignment);
+
+// The C type of an argument, such as "const float *".
+const char *argument_c_type(const Argument *argument);
+
+// "void transpose(const float *in, float *out, int rows, int cols)". The caller frees it.
+char *assignment_signature(const Assignment *assignment);

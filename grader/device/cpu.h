@@ -1,0 +1,42 @@
+// The CPU device: runs PTX warp by warp, counts its memory traffic and finds its bugs. Its results
+// depend on the program alone, not on the machine, its load or the number of jobs.
+#pragma once
+
+#include "device/device.h"
+
+typedef struct {
+    int jobs;
+    uint64_t memory_bytes; // allocations beyond this fail, as on a full GPU
+    int arch;              // the compute capability that it reports, such as 75
+} CpuOptions;
+
+typedef enum {
+    CPU_RUNNING,
+    CPU_FAULTED,     // a kernel hit an error that it cannot run past
+    CPU_EXHAUSTED,   // the instruction budget ran out
+    CPU_UNSUPPORTED, // a kernel needs something that we lack
+} CpuState;
+
+Device *cpu_device_new(const CpuOptions *options);
+
+// Warp instructions that launches may spend from now on. 0, the default, is no limit.
+void cpu_device_budget(Device *device, uint64_t instructions);
+
+// Every state but the first comes with an error finding.
+CpuState cpu_device_state(Device *device);
+
+// Gives an allocation the name that findings call it by, and the size of its elements.
+void cpu_device_label(Device *device, DeviceAddress address, const char *name,
+                      unsigned element_bytes);
+
+// Marks bytes as never written, and leaves their values: for poisoned outputs and for scratch.
+void cpu_device_unset(Device *device, DeviceAddress address, uint64_t bytes);
+
+// Declares these bytes a result. An unset value that a kernel stored there becomes an error
+// finding, at the line that first read it. Bytes that nothing wrote are left to the comparison.
+void cpu_device_demand(Device *device, DeviceAddress address, uint64_t bytes);
+
+// All that has happened so far, as docs/results.md describes it: {"kernels", "metrics", "lines",
+// "findings", "executor_seconds"}. device_to_host_bytes counts every `read`, so a judge takes the
+// report before it reads outputs, or subtracts what it read.
+json_t *cpu_device_report(Device *device);

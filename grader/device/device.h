@@ -1,0 +1,80 @@
+// What a CUDA program can ask of a device. The CPU device and the GPU device both fill this table.
+// Work takes effect in the order of the calls, as on one stream. Every function gives a
+// cudaError_t value, and a kernel's fault sticks, as it does in CUDA. All arguments are untrusted.
+#pragma once
+
+#include "base/base.h"
+
+typedef uint64_t DeviceAddress;
+
+// One source file's device code, from the compiler's output.
+typedef struct {
+    char *ptx;
+    GBytes *fat_binary;
+    json_t *resources; // ptxas's figures: {"KERNEL": {"registers": N, "shared_bytes": N}}
+} Image;
+
+enum { MAX_KERNEL_PARAMETERS = 256, MAX_PARAMETER_BYTES = 32764 };
+
+typedef struct {
+    uint32_t id;
+    uint32_t parameter_count, parameter_bytes;
+    struct {
+        uint16_t offset, bytes;
+    } parameters[MAX_KERNEL_PARAMETERS];
+    uint32_t registers, shared_bytes, local_bytes, constant_bytes, max_threads;
+    uint32_t max_dynamic_shared_bytes, arch;
+} KernelInfo;
+
+typedef struct {
+    uint32_t kernel;
+    uint32_t grid[3], block[3];
+    uint64_t shared_bytes;
+    bool cooperative;
+    const void *parameters; // laid out as KernelInfo says
+    uint32_t parameter_bytes;
+} Launch;
+
+typedef struct Device Device;
+
+typedef struct {
+    const char *(*name)(Device *device);
+    int (*attribute)(Device *device, int attribute, int *value); // a cudaDeviceAttr
+    int (*memory)(Device *device, uint64_t *free_bytes, uint64_t *total_bytes);
+
+    // Images count from 0 in the order loaded. Only the judge loads, and the image outlives us.
+    int (*load)(Device *device, const Image *image);
+    int (*kernel)(Device *device, uint32_t image, const char *name, KernelInfo *info);
+    int (*symbol)(Device *device, uint32_t image, const char *name, DeviceAddress *address,
+                  uint64_t *bytes);
+    int (*allow_shared)(Device *device, uint32_t kernel, uint32_t dynamic_bytes);
+
+    int (*allocate)(Device *device, uint64_t bytes, DeviceAddress *address);
+    int (*release)(Device *device, DeviceAddress address);
+
+    // Pinned or managed memory, which the program sees at `address` and we see at `memory`.
+    int (*share)(Device *device, DeviceAddress address, void *memory, uint64_t bytes, bool managed);
+    int (*unshare)(Device *device, DeviceAddress address);
+
+    int (*write)(Device *device, DeviceAddress to, const void *from, uint64_t bytes);
+    int (*read)(Device *device, void *to, DeviceAddress from, uint64_t bytes);
+    int (*copy)(Device *device, DeviceAddress to, DeviceAddress from, uint64_t bytes);
+    int (*set)(Device *device, DeviceAddress to, uint8_t value, uint64_t bytes);
+
+    int (*launch)(Device *device, const Launch *launch);
+    int (*synchronize)(Device *device);
+
+    // The program numbers its own events.
+    int (*record)(Device *device, uint32_t event);
+    int (*elapsed)(Device *device, uint32_t start, uint32_t stop, float *milliseconds);
+
+    // What kernels have printed since the last call, or NULL. The caller frees it.
+    char *(*take_output)(Device *device);
+
+    void (*destroy)(Device *device);
+} DeviceOps;
+
+struct Device {
+    const DeviceOps *ops;
+    uint64_t caller; // where in the program's executable the present call was made, or 0
+};

@@ -1,0 +1,38 @@
+// The judge's end of the channel to a program: it carries out the program's CUDA calls on a Device.
+// The channel starts as one Unix stream socket, which the program has as descriptor 3. Nothing that
+// arrives on it is trusted.
+#pragma once
+
+#include "device/device.h"
+
+typedef struct {
+    bool spin;           // wait on shared memory without sleeping: for timed runs
+    double idle_seconds; // how long the program may keep us waiting in one call; 0 is no limit
+} ServerOptions;
+
+typedef enum {
+    SERVED_RETURN,      // the entry function returned
+    SERVED_CLOSED,      // the program ended: its sandbox knows how
+    SERVED_IDLE,        // it kept us waiting too long
+    SERVED_JUNK,        // it broke the protocol
+    SERVED_UNSUPPORTED, // it called something that the runtime lacks
+} Served;
+
+typedef struct Server Server;
+
+// Takes over `socket`. The program's images must already be loaded on the device.
+Server *server_new(Device *device, int socket, const ServerOptions *options);
+
+// Has the program call its entry function, and serves it until that returns. An argument is a
+// device address, or a scalar's own bytes at the start of the word.
+Served server_call(Server *server, const uint64_t *arguments, int count);
+
+// Serves a program that has its own main(), until it ends.
+Served server_serve(Server *server);
+
+// What went wrong on the host's side, such as a device pointer that was read there, or the name of
+// an unsupported call. An array of findings, which the server keeps.
+json_t *server_findings(Server *server);
+
+// Closes the channel, upon which a program that waits for a call flushes its output and exits.
+void server_free(Server *server);

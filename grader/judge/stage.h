@@ -1,0 +1,42 @@
+// A stage is the part of judging that handles untrusted device code. It runs as an internal command
+// of this tool, in a sandbox of its own, beside the programs that it serves, each in theirs:
+//
+//   judge --job--> stage process <--socket--> program
+//         <--evidence--
+#pragma once
+
+#include "device/server.h"
+#include "judge/workload.h"
+#include "sandbox/sandbox.h"
+
+enum { MAX_STAGE_PROGRAMS = 2 };
+
+typedef struct {
+    const char *command; // the internal command
+    const json_t *job;   // whatever it needs to be told
+    const Assignment *assignment;
+    const Workshop *workshop;
+    const char *oracle;                          // from oracle_build()
+    const Program *programs[MAX_STAGE_PROGRAMS]; // the second may be NULL
+    double host_seconds;            // each program's processor time; 0 for the assignment's limit
+    bool gpu;                       // the stage, never a program, may use the GPU
+    const char *const *environment; // the stage's; may be NULL
+} StageSpec;
+
+// Gives the stage's evidence, or NULL for a fault of ours. `outcomes` receives how each program
+// ended, and the caller frees their output in either case.
+json_t *stage_run(const StageSpec *spec, SandboxOutcome outcomes[MAX_STAGE_PROGRAMS],
+                  GError **error);
+
+// The same things, as the stage process sees them.
+typedef struct {
+    json_t *job;
+    Course *course;
+    const Assignment *assignment;
+    Oracle *oracle;
+    Program *programs[MAX_STAGE_PROGRAMS];
+    int sockets[MAX_STAGE_PROGRAMS]; // for server_new()
+} Stage;
+
+// The whole of an internal command: it hands back what `work` gives. Returns the exit status.
+int stage_main(json_t *(*work)(Stage *stage, GError **error));

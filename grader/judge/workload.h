@@ -1,0 +1,40 @@
+// One case's data on the host: the inputs, what sequential.c makes of them, and what came back.
+#pragma once
+
+#include "compile/compile.h"
+
+// The assignment's own C code (sequential.c, prepare.c, accept.c), built as a shared object.
+typedef struct Oracle Oracle;
+
+// Gives the object's path in the cache.
+char *oracle_build(const Assignment *assignment, const Workshop *workshop, GError **error);
+Oracle *oracle_open(const char *path, GError **error);
+bool oracle_prepares(const Oracle *oracle); // inputs are more than a uniform fill
+bool oracle_accepts(const Oracle *oracle);  // accept.c replaces the comparison
+void oracle_free(Oracle *oracle);
+
+typedef struct {
+    const Assignment *assignment;
+    const Case *of;
+    const Oracle *oracle;
+    // By argument, and NULL for a scalar.
+    void *before[MAX_ARGUMENTS]; // what the entry is given: inputs, poison and junk
+    void *want[MAX_ARGUMENTS];   // the same arrays after sequential.c
+    void *got[MAX_ARGUMENTS];    // the same arrays after the submission; the caller fills them
+} Workload;
+
+Workload *workload_new(const Assignment *assignment, const Case *of, const Oracle *oracle);
+void workload_free(Workload *workload);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
+
+// Makes `before`.
+void workload_fill(Workload *workload, uint64_t seed);
+
+// Makes `want` from `before`.
+void workload_solve(Workload *workload);
+
+// NULL when `got` is right and the inputs are unchanged. Otherwise a "mismatch" object.
+json_t *workload_compare(const Workload *workload);
+
+// A scalar as server_call() takes it.
+uint64_t scalar_word(WgType type, double value);

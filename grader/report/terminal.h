@@ -1,0 +1,17 @@
+// Results and findings as text. Colour is used on a terminal, unless NO_COLOR is set. Users' text
+// is printed without its control characters.
+#pragma once
+
+#include <stdio.h>
+
+#include "base/base.h"
+
+typedef enum { INK_PLAIN, INK_BOLD, INK_DIM, INK_GOOD, INK_WARN, INK_BAD } Ink;
+
+void print_ink(FILE *out, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+// A sentence or a paragraph, wrapped and indented, with a newline.
+void print_wrapped(FILE *out, int indent, const char *text);
+
+void print_finding(FILE *out, const json_t *finding);
+void print_result(FILE *out, const json_t *result);

@@ -1,0 +1,115 @@
+#include "support/support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+static GPtrArray *kept; // reachable until exit, so that LeakSanitizer reports only the product
+static char *run_folder, *test_folder;
+
+static void *keep(void *pointer)
+{
+    g_ptr_array_add(kept, pointer);
+    return pointer;
+}
+
+TCase *add_case(Suite *suite, const char *name)
+{
+    TCase *tests = tcase_create(name);
+    tcase_set_timeout(tests, 900);
+    suite_add_tcase(suite, tests);
+    return tests;
+}
+
+void skip_test(const char *test, const char *reason)
+{
+    printf("skipped: %s (%s)\n", test, reason);
+    fflush(stdout);
+}
+
+static Ran run_line(const char *prefix, const char *format, va_list arguments)
+{
+    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    g_autofree char *line = g_strconcat(prefix, words, NULL);
+    char *argv[] = {"/bin/sh", "-c", line, NULL}, *out = NULL, *err = NULL;
+    int status = 0;
+    ck_assert(g_spawn_sync(NULL, argv, NULL, 0, NULL, NULL, &out, &err, &status, NULL));
+    return (Ran){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), keep(out),
+                 keep(err)};
+}
+
+Ran shell(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    Ran ran = run_line("", format, arguments);
+    va_end(arguments);
+    return ran;
+}
+
+Ran warpgrade(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    Ran ran = run_line("\"$WARPGRADE\" ", format, arguments);
+    va_end(arguments);
+    return ran;
+}
+
+const char *scratch_path(const char *name)
+{
+    if (!test_folder)
+        test_folder = g_mkdtemp(g_build_filename(run_folder, "XXXXXX", NULL));
+    ck_assert_ptr_nonnull(test_folder);
+    return keep(g_build_filename(test_folder, name, NULL));
+}
+
+const char *scratch_file(const char *name, const char *text)
+{
+    const char *path = scratch_path(name);
+    g_autofree char *folder = g_path_get_dirname(path);
+    ck_assert_int_eq(g_mkdir_with_parents(folder, 0755), 0);
+    ck_assert(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL));
+    return path;
+}
+
+const char *read_text(const char *path)
+{
+    char *text = NULL;
+    ck_assert_msg(g_file_get_contents(path, &text, NULL, NULL), "cannot read %s", path);
+    return keep(text);
+}
+
+json_t *parse_json(const char *text)
+{
+    json_error_t error;
+    json_t *root = json_loads(text, 0, &error);
+    ck_assert_msg(root, "not JSON (%s): %.1000s", error.text, text);
+    return keep(root);
+}
+
+json_t *json_at(json_t *root, const char *path)
+{
+    g_auto(GStrv) steps = g_strsplit(path, ".", -1);
+    for (char **step = steps; *step; step++)
+        root = json_is_array(root) ? json_array_get(root, strtoul(*step, NULL, 10))
+                                   : json_object_get(root, *step);
+    return root;
+}
+
+int main(void)
+{
+    kept = g_ptr_array_new();
+    run_folder = g_dir_make_tmp("warpgrade-test-XXXXXX", NULL);
+    g_setenv("WARPGRADE", "build/warpgrade", FALSE);
+    check_set_max_msg_size(16384);
+
+    SRunner *runner = srunner_create(test_suite());
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+
+    char *remove[] = {"rm", "-rf", run_folder, NULL};
+    g_spawn_sync(NULL, remove, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
