@@ -11,18 +11,21 @@ RESULTS ?= results
 .DELETE_ON_ERROR:
 .SECONDARY:
 
--include mk/toolchain.mk
+include mk/toolchain.mk
 
 PACKAGES := glib-2.0 gio-2.0 jansson yaml-0.1 libarchive libpng libcmark-gfm
-PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
-LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lcsv -lm -ldl -pthread
-NVCC ?= nvcc
-CUDA_INCLUDE ?= $(dir $(realpath $(shell command -v $(NVCC))))../include
+PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)) \
+	$(DEPS_CFLAGS)
+PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
+LIBS := $(PACKAGE_LIBS) $(DEPS_LIBS) $(call rpath,$(filter -L/%,$(PACKAGE_LIBS))) -lcsv -lm -ldl -pthread
+
+# Ubuntu 22.04's GLib is the oldest that must work, so anything newer draws a warning.
+GLIB_LEVEL := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72
 
 # Contraction is off because the CPU device must round exactly where PTX says so.
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(STRICT),-Werror)
 COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -ffp-contract=off $(WARNINGS) -Igrader -Icommon -I$(BUILD) \
-	-isystem $(CUDA_INCLUDE) $(PACKAGE_CFLAGS) -DWARPGRADE_VERSION='"$(VERSION)"' $(CPPFLAGS)
+	-isystem $(CUDA_INCLUDE) $(PACKAGE_CFLAGS) $(GLIB_LEVEL) -DWARPGRADE_VERSION='"$(VERSION)"' $(CPPFLAGS)
 
 # runtime/ is linked with students' programs, never with the grader.
 GRADER_SOURCES := $(filter-out grader/runtime/% grader/cli/%,$(wildcard grader/*/*.c grader/*/*/*.c))
@@ -32,7 +35,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 # Files that the tool reads at run time are laid out under $(SHARE). Parts add to SHARED_FILES.
 SHARE := $(BUILD)/share
-SHARED_FILES :=
+SHARED_FILES := $(if $(wildcard .deps),$(SHARE)/deps)
 include $(filter-out mk/toolchain.mk,$(wildcard mk/*.mk))
 
 .PHONY: all grade clean FORCE
@@ -43,6 +46,9 @@ grade: all
 
 clean:
 	rm -rf $(BUILD)
+
+$(SHARE)/deps:
+	@mkdir -p $(@D) && ln -sfnr .deps $@
 
 $(BUILD)/warpgrade: $(call objects,$(CLI_SOURCES)) $(BUILD)/libgrader.a
 	@echo "  link $@"

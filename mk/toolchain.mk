@@ -1,0 +1,36 @@
+# Finds the compiler and the libraries, after scripts/setup.sh has installed whatever is missing.
+# SETUP=ask|sudo|local says how it may do so, and SETUP=off leaves the machine as it is.
+
+SETUP ?= ask
+GOALS := $(or $(MAKECMDGOALS),all)
+NEED := $(if $(filter test% sanitize-%,$(GOALS)),test,build)
+
+# A dry run installs nothing: the shell's completion makes one at every press of Tab.
+DRY_RUN := $(strip $(foreach flag,n q,$(findstring $(flag),$(firstword -$(MAKEFLAGS)))))
+
+ifneq ($(filter-out clean dist uninstall,$(GOALS)),)
+ifeq ($(DRY_RUN)$(filter off,$(SETUP)),)
+$(shell SETUP='$(SETUP)' PKG_CONFIG_PATH='$(PKG_CONFIG_PATH)' bash scripts/setup.sh $(NEED) >&2)
+ifneq ($(.SHELLSTATUS),0)
+$(error something that the build needs is missing: see above)
+endif
+endif
+endif
+
+CUDA := $(shell bash scripts/find-cuda.sh)
+NVCC ?= $(or $(word 1,$(CUDA)),nvcc)
+CUDA_INCLUDE ?= $(or $(word 2,$(CUDA)),/usr/local/cuda/include)
+
+# $(shell) sees no exported variable before make 4.4, so the command carries its own search path.
+PKG_CONFIG := PKG_CONFIG_PATH='$(if $(wildcard .deps/lib),.deps/lib/pkgconfig:)$(PKG_CONFIG_PATH)' \
+	$(firstword $(wildcard .deps/bin/pkg-config) pkg-config)
+
+# The linker flags that let a program start whose libraries lie in the folders given as -L flags.
+# The old kind of rpath is used because it also serves the libraries' own dependencies.
+comma := ,
+rpath = $(if $(1),-Wl$(comma)--disable-new-dtags $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(1)))
+
+ifneq ($(wildcard .deps/lib),)
+DEPS_CFLAGS := -isystem .deps/include
+DEPS_LIBS := -L.deps/lib $(call rpath,-L'$$ORIGIN/../share/warpgrade/deps/lib') -Wl,-rpath,'$(CURDIR)/.deps/lib'
+endif
