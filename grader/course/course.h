@@ -93,6 +93,8 @@ typedef struct {
 
 struct Course {
     const char *path, *root; // absolute: the YAML file and its folder
+    const char *text;        // the file's bytes
+    size_t length;
     const char *title, *sha256;
     const char *gpu;           // the GPU that estimates are for: a shipped name or a file's path
     const char *lab_gateway;   // the ssh jump host, or NULL
@@ -117,6 +119,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Course, course_free)
 const Assignment *course_find(const Course *course, const char *name, GError **error);
 
 double assignment_max_score(const Assignment *assignment);
+
+// An output or an inout.
+bool argument_is_result(const Argument *argument);
+
+// How many values a case's inputs and outputs hold: the measure of its size.
+uint64_t case_values(const Assignment *assignment, const Case *of);
 
 // The C type of an argument, such as "const float *".
 const char *argument_c_type(const Argument *argument);

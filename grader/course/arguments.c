@@ -1,0 +1,245 @@
+// An assignment's arguments, and their sizes and bounds in each case.
+#include <float.h>
+
+#include "course/sections.h"
+
+#define MIB (1024.0 * 1024.0)
+#define EXACT_LIMIT 0x1p53 // the whole numbers that a double holds
+
+// The CPU device keeps several copies of a case, and a shadow of every byte.
+static const double MAX_CHECKED_BYTES = 256 * MIB, MAX_TIMED_BYTES = 32768 * MIB;
+
+// Some twenty times what one thread needs to do a simple exercise alone.
+static const double BASE_INSTRUCTIONS = 10e6, INSTRUCTIONS_PER_VALUE = 200;
+
+static const char *const TYPE_NAMES[] = {"uint8", "int",    "unsigned", "int64",
+                                         "float", "double", NULL};
+
+static const struct {
+    const char *scalar, *input, *output;
+    double least, most, fill_min, fill_max;
+} TYPES[] = {
+#define C_TYPES(name) name, "const " name " *", name " *"
+    [WG_UINT8] = {C_TYPES("unsigned char"), 0, UINT8_MAX, 0, UINT8_MAX},
+    [WG_INT] = {C_TYPES("int"), INT32_MIN, INT32_MAX, -100, 100},
+    [WG_UNSIGNED] = {C_TYPES("unsigned"), 0, UINT32_MAX, 0, 100},
+    [WG_INT64] = {C_TYPES("long long"), -EXACT_LIMIT, EXACT_LIMIT, -100, 100},
+    [WG_FLOAT] = {C_TYPES("float"), -FLT_MAX, FLT_MAX, -1, 1},
+    [WG_DOUBLE] = {C_TYPES("double"), -DBL_MAX / 2, DBL_MAX / 2, -1, 1},
+};
+
+const char *argument_c_type(const Argument *argument)
+{
+    return argument->role == ROLE_SCRATCH  ? "void *"
+           : argument->role == ROLE_SCALAR ? TYPES[argument->type].scalar
+           : argument->role == ROLE_INPUT  ? TYPES[argument->type].input
+                                           : TYPES[argument->type].output;
+}
+
+char *assignment_signature(const Assignment *assignment)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "void %s(", assignment->name);
+    for (int i = 0; i < assignment->argument_count; i++) {
+        const Argument *argument = &assignment->arguments[i];
+        g_string_append_printf(text, "%s%s%s%s", i ? ", " : "", argument_c_type(argument),
+                               argument->role == ROLE_SCALAR ? " " : "", argument->name);
+    }
+    return g_string_free(g_string_append_c(text, ')'), FALSE);
+}
+
+const char *read_identifier(Reader *reader, Node *node)
+{
+    static const char reserved[] =
+        " and asm auto bool break case catch char class const continue default delete do double"
+        " else enum explicit extern false float for friend goto hidden if inline int long main"
+        " namespace new not operator or private protected public register restrict return short"
+        " signed sizeof static struct switch template this throw true try typedef typename union"
+        " unsigned using virtual void volatile while xor ";
+    const char *name = read_string(reader, node, "unnamed");
+    g_autofree char *spaced = g_strconcat(" ", name, " ", NULL);
+    if (!g_regex_match_simple("^[A-Za-z][A-Za-z0-9_]{0,63}\\z", name, 0, 0))
+        reader_fail(reader, node,
+                    "'%s' must be a name that C accepts: a letter, then up to 63 letters, digits "
+                    "or underscores",
+                    name);
+    else if (strstr(reserved, spaced))
+        reader_fail(reader, node, "'%s' is a reserved word. Choose another name", name);
+    return name;
+}
+
+static void refuse(Reader *reader, Node *mapping, const char *key, const char *reason)
+{
+    Node *value = optional(reader, mapping, key);
+    if (value)
+        reader_fail(reader, value, "'%s' does not belong here: %s", key, reason);
+}
+
+static void read_argument(Reader *reader, Node *node, Argument *argument)
+{
+    read_mapping(reader, node, "an argument",
+                 WORDS("name", "type", "shape", "role", "fill", "picture"));
+    argument->name = read_identifier(reader, required(reader, node, "name"));
+    Node *shape = optional(reader, node, "shape");
+    int rank = read_list(reader, shape, "shape", 1, MAX_DIMENSIONS);
+    if (shape)
+        argument->role = ROLE_INPUT + read_word(reader, required(reader, node, "role"), "role",
+                                                WORDS("input", "output", "inout", "scratch"));
+    else
+        refuse(reader, node, "role", "an argument with no shape is a scalar");
+
+    if (argument->role == ROLE_SCRATCH)
+        refuse(reader, node, "type", "scratch has no type, and its shape is in bytes");
+    else
+        argument->type = read_word(reader, required(reader, node, "type"), "type", TYPE_NAMES);
+
+    if (argument->role != ROLE_INPUT && argument->role != ROLE_INOUT)
+        refuse(reader, node, "fill", "only an input or inout array is filled");
+    read_mapping(reader, optional(reader, node, "fill"), "a fill", WORDS("min", "max"));
+
+    argument->picture = read_flag(reader, optional(reader, node, "picture"));
+    if (argument->picture && (rank != 2 || argument->role == ROLE_SCRATCH))
+        refuse(reader, node, "picture", "a picture is an array with two dimensions");
+}
+
+void read_arguments(Reader *reader, Node *list, Assignment *assignment)
+{
+    bool has_result = false;
+    assignment->argument_count = read_list(reader, list, "arguments", 1, MAX_ARGUMENTS);
+    for (int i = 0; i < assignment->argument_count; i++) {
+        Node *node = list_item(reader, list, i);
+        Argument *argument = &assignment->arguments[i];
+        read_argument(reader, node, argument);
+        has_result |= argument_is_result(argument);
+        for (int j = 0; j < i; j++)
+            if (strcmp(assignment->arguments[j].name, argument->name) == 0)
+                reader_fail(reader, optional(reader, node, "name"),
+                            "duplicate name: there is already an argument '%s'", argument->name);
+    }
+    if (!has_result)
+        reader_fail(reader, list, "one argument at least needs the role 'output' or 'inout'");
+}
+
+static double read_typed(Reader *reader, Node *node, const Scope *scope, WgType type,
+                         double fallback)
+{
+    return (type == WG_FLOAT || type == WG_DOUBLE ? read_number : read_whole)(
+        reader, node, scope, TYPES[type].least, TYPES[type].most, fallback);
+}
+
+// Gives the array's bytes as a double, which cannot overflow.
+static double bind_array(Reader *reader, Node *node, const Argument *argument, const Scope *scope,
+                         Binding *binding)
+{
+    Node *shape = optional(reader, node, "shape"), *fill = optional(reader, node, "fill");
+    double bytes = wg_type_size(argument->type);
+    binding->rank = read_list(reader, shape, "shape", 1, MAX_DIMENSIONS);
+    binding->count = 1;
+    for (int d = 0; d < binding->rank; d++) {
+        binding->shape[d] =
+            read_whole(reader, list_item(reader, shape, d), scope, 1, EXACT_LIMIT, 1);
+        binding->count *= binding->shape[d];
+        bytes *= binding->shape[d];
+    }
+    binding->bytes = binding->count * wg_type_size(argument->type);
+
+    binding->min = TYPES[argument->type].fill_min;
+    binding->max = TYPES[argument->type].fill_max;
+    if (fill) {
+        binding->min = read_typed(reader, required(reader, fill, "min"), scope, argument->type, 0);
+        binding->max = read_typed(reader, required(reader, fill, "max"), scope, argument->type, 0);
+        if (binding->min > binding->max)
+            reader_fail(reader, fill, "the fill's min, %.15g, is above its max, %.15g",
+                        binding->min, binding->max);
+    }
+    return bytes;
+}
+
+static WgTolerance read_tolerance(Reader *reader, Node *node, const Scope *scope)
+{
+    if (!node || node->type == YAML_SCALAR_NODE) {
+        if (g_ascii_strcasecmp(read_string(reader, node, "exact"), "exact") != 0)
+            reader_fail(reader, node,
+                        "the tolerance is 'exact', or like {relative: 1e-6, absolute: 1e-6}");
+        return (WgTolerance){0, 0};
+    }
+    read_mapping(reader, node, "the tolerance", WORDS("relative", "absolute"));
+    double relative = read_number(reader, optional(reader, node, "relative"), scope, 0, DBL_MAX, 0);
+    double absolute = read_number(reader, optional(reader, node, "absolute"), scope, 0, DBL_MAX, 0);
+    return (WgTolerance){relative, absolute};
+}
+
+static void bind_scalars(Reader *reader, Node *node, const Assignment *assignment, double *values,
+                         Case *result)
+{
+    GString *label = g_string_new(NULL);
+    for (int i = 0; i < assignment->argument_count; i++) {
+        const Argument *argument = &assignment->arguments[i];
+        if (argument->role != ROLE_SCALAR)
+            continue;
+        double value =
+            read_typed(reader, required(reader, node, argument->name), NULL, argument->type, 1);
+        *values++ = result->bindings[i].value = value;
+        g_string_append_printf(label, "%s%s=%.15g", label->len ? ", " : "", argument->name, value);
+    }
+    result->label = reader_keep(reader, g_string_free(label, FALSE));
+}
+
+void read_case(Reader *reader, Node *node, const Assignment *assignment, const Formulas *formulas,
+               CaseUse use, Case *result)
+{
+    const char *names[MAX_ARGUMENTS + 2] = {NULL};
+    double values[MAX_ARGUMENTS] = {0};
+    int scalars = 0;
+    for (int i = 0; i < assignment->argument_count; i++)
+        if (assignment->arguments[i].role == ROLE_SCALAR)
+            names[scalars++] = assignment->arguments[i].name;
+    names[scalars] = "hidden";
+    if (!read_mapping(reader, node, "a case", names))
+        return;
+    names[scalars] = NULL;
+    if (use != CASE_CORRECTNESS)
+        refuse(reader, node, "hidden", "only a correctness case can be hidden");
+    result->hidden = read_flag(reader, optional(reader, node, "hidden"));
+    bind_scalars(reader, node, assignment, values, result);
+    if (reader->error)
+        return;
+
+    Scope scope = {names, values};
+    double bytes = 0;
+    for (int i = 0; i < assignment->argument_count; i++) {
+        const Argument *argument = &assignment->arguments[i];
+        if (argument->role != ROLE_SCALAR)
+            bytes += bind_array(reader, list_item(reader, formulas->arguments, i), argument, &scope,
+                                &result->bindings[i]);
+    }
+    result->tolerance = read_tolerance(reader, formulas->tolerance, &scope);
+    double budget = BASE_INSTRUCTIONS + INSTRUCTIONS_PER_VALUE * case_values(assignment, result);
+    result->instructions =
+        MIN(read_number(reader, formulas->instructions, &scope, 1, DBL_MAX, budget), EXACT_LIMIT);
+    if (reader->error) { // an expression may fail for this case alone
+        char *message = g_strdup_printf("%s (for the case %s, on line %zu)", reader->error->message,
+                                        result->label, node->start_mark.line + 1);
+        g_free(reader->error->message);
+        reader->error->message = message;
+    }
+    double most = use == CASE_SPEED ? MAX_TIMED_BYTES : MAX_CHECKED_BYTES;
+    if (bytes > most)
+        reader_fail(reader, node,
+                    "this case's arrays are too large: %.0f MiB overflows the limit of %.0f MiB",
+                    bytes / MIB, most / MIB);
+}
+
+bool argument_is_result(const Argument *argument)
+{
+    return argument->role == ROLE_OUTPUT || argument->role == ROLE_INOUT;
+}
+
+uint64_t case_values(const Assignment *assignment, const Case *of)
+{
+    uint64_t count = 0;
+    for (int i = 0; i < assignment->argument_count; i++)
+        if (assignment->arguments[i].role != ROLE_SCRATCH)
+            count += of->bindings[i].count;
+    return count;
+}

@@ -1,0 +1,159 @@
+// Finds assignments.yaml and reads its top level.
+#include <glib/gstdio.h>
+
+#include "course/sections.h"
+
+enum { FORMAT = 1, DEFAULT_ARCH = 75, MAX_ASSIGNMENTS = 100, MAX_MACHINES = 200 };
+enum { MAX_FILE_BYTES = 1 << 20 };
+
+// `doctor` prints these into ssh commands, which students paste into a shell.
+static const char *read_host(Reader *reader, Node *node)
+{
+    const char *host = read_string(reader, node, NULL);
+    if (host && !g_regex_match_simple("^[A-Za-z0-9][A-Za-z0-9._@:-]*\\z", host, 0, 0))
+        reader_fail(reader, node, "'%s' is not a host name", host);
+    return host;
+}
+
+static void read_lab(Reader *reader, Node *node, Course *course)
+{
+    read_mapping(reader, node, "'lab'", WORDS("machines", "gateway"));
+    course->lab_gateway = read_host(reader, optional(reader, node, "gateway"));
+    Node *machines = optional(reader, node, "machines");
+    int count = read_list(reader, machines, "machines", 0, MAX_MACHINES);
+    course->lab_machines = reader_allocate(reader, count, sizeof(char *));
+    for (int i = 0; i < count; i++)
+        course->lab_machines[i] = read_host(reader, list_item(reader, machines, i));
+}
+
+// A bare word names a shipped GPU, and anything with a dot or a slash is a file of the course.
+static const char *read_gpu(Reader *reader, Node *node)
+{
+    const char *gpu = read_string(reader, node, "h100");
+    if (!strpbrk(gpu, "./"))
+        return reader_keep(reader, g_ascii_strdown(gpu, -1));
+    const char *path = reader_keep(reader, g_canonicalize_filename(gpu, reader->course->root));
+    if (reader->on_disk && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        reader_fail(reader, node, "the file %s is missing. `warpgrade calibrate` writes one", gpu);
+    return path;
+}
+
+static void read_course(Reader *reader, Node *root, Course *course)
+{
+    // The format comes first: a newer file's keys would otherwise look like typing mistakes.
+    Node *format = optional(reader, root, "format");
+    if (read_whole(reader, format, NULL, 1, 1e9, FORMAT) != FORMAT)
+        reader_fail(reader, format, "this warpgrade reads format %d. The course needs a newer one",
+                    FORMAT);
+    read_mapping(reader, root, "the course",
+                 WORDS("format", "title", "arch", "gpu", "handout", "lab", "assignments"));
+    required(reader, root, "format");
+    course->title = read_string(reader, optional(reader, root, "title"), "GPU programming");
+    course->handout = read_flag(reader, optional(reader, root, "handout"));
+    course->gpu = read_gpu(reader, optional(reader, root, "gpu"));
+    read_lab(reader, optional(reader, root, "lab"), course);
+    int arch = read_arch(reader, root, DEFAULT_ARCH);
+
+    Node *list = required(reader, root, "assignments");
+    course->assignment_count = read_list(reader, list, "assignments", 1, MAX_ASSIGNMENTS);
+    course->assignments = reader_allocate(reader, course->assignment_count, sizeof(Assignment));
+    for (int i = 0; i < course->assignment_count && !reader->error; i++)
+        read_assignment(reader, list_item(reader, list, i), arch, &course->assignments[i]);
+}
+
+static Course *parse(const char *path, const char *text, size_t length, bool on_disk,
+                     GError **error)
+{
+    Course *course = g_new0(Course, 1);
+    course->owned = g_ptr_array_new_with_free_func(g_free);
+    Reader reader = {.path = path, .course = course, .on_disk = on_disk};
+    course->path = reader_keep(&reader, g_canonicalize_filename(path, NULL));
+    course->root = reader_keep(&reader, g_path_get_dirname(course->path));
+    course->text = memcpy(reader_allocate(&reader, length, 1), text, length);
+    course->length = length;
+    course->sha256 = reader_keep(
+        &reader, g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)text, length));
+
+    Node *root = reader_open(&reader, text, length);
+    if (root)
+        read_course(&reader, root, course);
+    reader_close(&reader);
+    if (!reader.error)
+        return course;
+    g_propagate_error(error, reader.error);
+    course_free(course);
+    return NULL;
+}
+
+Course *course_parse(const char *path, const char *text, size_t length, GError **error)
+{
+    return parse(path, text, length, false, error);
+}
+
+// A relative path, so that an editor can jump to the place in a message.
+static char *find_upward(void)
+{
+    g_autofree char *here = g_get_current_dir();
+    g_autoptr(GString) path = g_string_new("assignments.yaml");
+    for (const char *slash = here; slash; slash = strchr(slash + 1, '/')) {
+        if (g_file_test(path->str, G_FILE_TEST_EXISTS))
+            return g_strdup(path->str);
+        g_string_prepend(path, "../");
+    }
+    return g_file_test(path->str, G_FILE_TEST_EXISTS) ? g_strdup(path->str) : NULL;
+}
+
+static bool read_file(const char *path, char **text, gsize *length, GError **error)
+{
+    GStatBuf status;
+    if (g_stat(path, &status) != 0)
+        return fail_usage(error, "%s: %s", path, g_strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return fail_usage(error, "%s: this is not a file. Name the course's assignments.yaml",
+                          path);
+    if (status.st_size > MAX_FILE_BYTES)
+        return fail_usage(error, "%s:1:1: a course file may have at most 1 MiB", path);
+    g_autoptr(GError) reason = NULL;
+    return g_file_get_contents(path, text, length, &reason) ||
+           fail_usage(error, "%s", reason->message);
+}
+
+Course *course_load(const char *path, GError **error)
+{
+    g_autofree char *found = path ? g_strdup(path) : find_upward(), *text = NULL;
+    gsize length = 0;
+    if (!found) {
+        fail_usage(error, "There is no assignments.yaml here or in a folder above. Go to the "
+                          "course's folder, or name the file with --course.");
+        return NULL;
+    }
+    if (!read_file(found, &text, &length, error) || !text)
+        return NULL;
+    return parse(found, text, length, true, error);
+}
+
+void course_free(Course *course)
+{
+    if (!course)
+        return;
+    for (int i = 0; i < course->assignment_count; i++) {
+        g_clear_pointer(&course->assignments[i].deadline.due, g_date_time_unref);
+        g_clear_pointer(&course->assignments[i].deadline.zone, g_time_zone_unref);
+    }
+    g_ptr_array_unref(course->owned);
+    g_free(course);
+}
+
+const Assignment *course_find(const Course *course, const char *name, GError **error)
+{
+    g_autofree const char **names = g_new0(const char *, course->assignment_count + 1);
+    for (int i = 0; i < course->assignment_count; i++) {
+        names[i] = course->assignments[i].name;
+        if (g_ascii_strcasecmp(names[i], name) == 0)
+            return &course->assignments[i];
+    }
+    g_autofree char *all = g_strjoinv(", ", (char **)names);
+    fail_usage(error, "There is no assignment '%s'. Did you mean '%s'? The course has: %s.", name,
+               nearest_word(name, names), all);
+    return NULL;
+}
