@@ -14,6 +14,9 @@ typedef struct {
 // `why_not`, which the caller frees. Quick, and it makes no CUDA context.
 int speed_gpu_arch(const char *model, char **why_not);
 
+// The model that timing uses when a request names none, as results spell it. NULL without a GPU.
+const char *speed_gpu_model(void);
+
 // Each gives the result's "speed" object, and never NULL: see docs/results.md.
 json_t *speed_measure(const SpeedRequest *speed);
 json_t *speed_estimate(const SpeedRequest *speed);
