@@ -19,7 +19,7 @@ lint-scripts:
 	@shellcheck $(SCRIPTS)
 
 # One target a file, so that every core is used and one failure hides no other.
-lint-tidy: $(BUILD)/commands.inc
+lint-tidy: all
 	@$(MAKE) --no-print-directory -k -j$(JOBS) -Otarget $(addprefix tidy/,$(call sources_named,-name '*.c'))
 
 tidy/%: FORCE

@@ -31,6 +31,7 @@ comma := ,
 rpath = $(if $(1),-Wl$(comma)--disable-new-dtags $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(1)))
 
 ifneq ($(wildcard .deps/lib),)
+export PATH := $(PATH):$(CURDIR)/.deps/bin
 DEPS_CFLAGS := -isystem .deps/include
 DEPS_LIBS := -L.deps/lib $(call rpath,-L'$$ORIGIN/../share/warpgrade/deps/lib') -Wl,-rpath,'$(CURDIR)/.deps/lib'
 endif

@@ -48,6 +48,7 @@ present() {
     program:*) have "${1#*:}" ;;
     module:*) pkg-config --exists "${1#*:}" 2>/dev/null ;;
     header:*) have_header "${1#*:}" ;;
+    file:*) [[ -e ${1#*:} || -e $deps/root${1#*:} ]] ;;
     package:*) [[ $(dpkg-query -Wf '${db:Status-Status}' "${1#*:}" 2>/dev/null) == installed ]] ;;
     esac
 }
@@ -103,6 +104,14 @@ repair_links() {
         "$(realpath -s "$deps/$(readlink "$deps/lib")")/%f\0")
 }
 
+# link_programs FOLDER PROGRAM...
+link_programs() {
+    local program
+    for program in "${@:2}"; do
+        [[ ! -e $deps/$1/$program ]] || ln -sf "../$1/$program" "$deps/bin/"
+    done
+}
+
 unpack_from_apt() {
     local state=$deps/apt root=$deps/root archive
     local apt=(apt-get -qq -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state"
@@ -127,7 +136,7 @@ unpack_from_apt() {
     # shellcheck disable=SC2016
     find "$deps/lib/pkgconfig/" -type f -name '*.pc' \
         -exec sed -i -E 's#^(\w+)=/usr#\1=${pcfiledir}/../../../../usr#' {} +
-    [[ ! -e $root/usr/bin/bwrap ]] || ln -sf ../root/usr/bin/bwrap "$deps/bin/"
+    link_programs root/usr/bin bwrap zip unzip
     if [[ -e $root/usr/bin/pkg-config ]]; then
         cat >"$deps/bin/pkg-config" <<'WRAPPER'
 #!/bin/sh
@@ -151,15 +160,12 @@ conda_install() {
 }
 
 unpack_from_conda() {
-    local program
     say "installing from conda-forge into .deps/"
     mkdir -p "$deps/bin"
     conda_install "$deps/conda" "$@" || return
     ln -sfn conda/lib "$deps/lib"
     ln -sfn conda/include "$deps/include"
-    for program in bwrap pkg-config; do
-        [[ ! -e $deps/conda/bin/$program ]] || ln -sf "../conda/bin/$program" "$deps/bin/"
-    done
+    link_programs conda/bin bwrap zip unzip pkg-config
 }
 
 provide_packages() {
