@@ -30,19 +30,42 @@ typedef enum {
 typedef enum { UNIT_INTEGER, UNIT_FLOAT, UNIT_DOUBLE, UNIT_SPECIAL, UNIT_COUNT } AluUnit;
 
 typedef struct AluOp AluOp;
+typedef struct AluForm AluForm;
+typedef struct AluLane AluLane;
+
+// A result may be the same array as a source of its width.
+typedef void AluLoop(const AluOp *op, void *const *results, const void *const *sources);
+
+// What an instruction does to one lane.
+typedef uint64_t AluMeaning(const AluForm *form, AluLane *lane);
+
+// An opcode's types and modifiers, in the terms of alu/form.h. Only the ALU reads them.
+struct AluForm {
+    uint32_t flags;
+    uint8_t types[3], rounding, relations, variant;
+    AluMeaning *meaning;
+};
 
 struct AluOp {
-    // A result may be the same array as a source of its width.
-    void (*run)(const AluOp *op, void *const *results, const void *const *sources);
+    AluLoop *run;
     uint8_t result_count, source_count;
     AluType results[ALU_MAX_RESULTS], sources[ALU_MAX_SOURCES];
     // The carry flag is one more predicate, counted above: the last source, or the last result.
     bool reads_carry, writes_carry;
     TaintRule taint;
     AluUnit unit;
-    uint32_t mode[4]; // the decoded modifiers, for `run`
+    AluForm form;
+    AluLoop *inner; // what `run` calls, where it only sets the rounding direction
 };
 
 // Decodes a whole opcode such as "mad.lo.cc.u32", written with that many results (2 for setp's
 // p|q) and sources. False for whatever is not ours, including mov, or is not supported.
 bool alu_decode(const char *opcode, int result_count, int source_count, AluOp *op);
+
+// How the 32 lanes are worked through. All ways give the same bits, and alu_decode() takes the
+// fastest that this processor has.
+typedef enum { ALU_BY_LANE, ALU_PORTABLE, ALU_AVX2, ALU_AVX512 } AluLevel;
+
+AluLevel alu_best_level(void);
+bool alu_decode_at(AluLevel level, const char *opcode, int result_count, int source_count,
+                   AluOp *op);
