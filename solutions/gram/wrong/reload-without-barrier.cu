@@ -1,0 +1,31 @@
+// A fast warp loads the next tiles while a slow one is still reading these.
+// expect: unsafe
+#include "warpgrade.h"
+
+constexpr int TILE = 32;
+
+__global__ void dot_rows(const float *a, float *c, int rows, int cols)
+{
+    __shared__ float i_rows[TILE][TILE], j_rows[TILE][TILE + 1];
+    int x = threadIdx.x, y = threadIdx.y;
+    size_t top = blockIdx.y * TILE, left = blockIdx.x * TILE;
+
+    float sum = 0;
+    for (int start = 0; start < cols; start += TILE) {
+        int col = start + x; // zeros outside the matrix add nothing to the sums
+        i_rows[y][x] = top + y < rows && col < cols ? a[(top + y) * cols + col] : 0;
+        j_rows[y][x] = left + y < rows && col < cols ? a[(left + y) * cols + col] : 0;
+        __syncthreads(); // the tiles must be complete before they are read
+        for (int k = 0; k < TILE; k++)
+            sum += i_rows[y][k] * j_rows[x][k]; // expect: race
+    }
+    if (top + y < rows && left + x < rows)
+        c[(top + y) * rows + left + x] = sum;
+}
+
+void gram(const float *a, float *c, int rows, int cols)
+{
+    int tiles = (rows + TILE - 1) / TILE;
+    dot_rows<<<dim3(tiles, tiles), dim3(TILE, TILE)>>>(a, c, rows, cols);
+    WG_CHECK(cudaGetLastError());
+}
