@@ -2,3 +2,17 @@
 # floating-point exception flags, and saying so lets square roots and selections vectorise.
 $(call objects,grader/executor/alu/loops.c grader/analysis/traffic.c): \
 	FILE_FLAGS = -fopenmp-simd -fno-math-errno -fno-trapping-math
+
+# The kernels that compare the CPU device with a GPU. The archive comes again because make lists
+# these objects after it.
+OPCODE_OBJECTS := $(call objects,$(filter-out %/tool.c,$(wildcard tests/opcodes/*.c)))
+$(BUILD)/tests/opcodes: $(OPCODE_OBJECTS)
+$(BUILD)/tests/opcodes: private LIBS := $(BUILD)/libgrader.a $(LIBS)
+
+$(BUILD)/tests/opcodes-tool: $(call objects,tests/opcodes/tool.c) $(OPCODE_OBJECTS) $(BUILD)/libgrader.a
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+.PHONY: record-opcodes
+record-opcodes: $(BUILD)/tests/opcodes-tool
+	$< record tests/data/opcodes/gpu.txt $(BUILD)/opcodes.raw
