@@ -8,16 +8,18 @@
 typedef struct {
     double cpu_seconds, wall_seconds; // in each field, 0 means no limit
     uint64_t memory_bytes, file_bytes, output_bytes;
-    int processes;
+    int processes; // threads count too
 } SandboxLimits;
 
 typedef struct {
     // Lists are NULL-terminated, and may be NULL. Paths are the same inside and outside.
     const char *const *argv, *const *environment, *const *readable, *const *writable;
+    const char *const *hidden; // stay unseen even inside a folder that is shown
     const char *directory;
     const int *descriptors; // become 3, 4, ... inside; the caller keeps and closes its own
     int descriptor_count;
     SandboxLimits limits;
+    bool tool;       // argv[0] is this tool: add the files and the environment that it needs
     bool gpu;        // show the NVIDIA devices and driver
     bool attached;   // use our stdin, stdout and stderr, and capture nothing
     bool unconfined; // limits alone, without bubblewrap
@@ -26,7 +28,7 @@ typedef struct {
 typedef enum {
     ENDED_EXIT,   // `code` is its exit status
     ENDED_SIGNAL, // `code` is the signal
-    ENDED_TIME,
+    ENDED_TIME,   // `code` is 1 for the wall clock, and 0 for processor time
     ENDED_OUTPUT,
     ENDED_MEMORY,
     ENDED_PROCESSES,
@@ -54,3 +56,10 @@ void sandbox_stop(Sandbox *sandbox, double grace_seconds);
 
 // Waits for the end, and frees `sandbox`.
 SandboxOutcome sandbox_wait(Sandbox *sandbox);
+
+// A file that set-up put into the project's .deps/, or NULL. Every sandbox sees that folder. The
+// caller frees the path.
+char *installed_dependency(const char *name);
+
+// Whether `path` is `folder` or lies inside it. Both are absolute, without "." or "..".
+bool path_within(const char *path, const char *folder);

@@ -1,0 +1,62 @@
+// What the parts of the sandbox share. Nothing outside this folder includes it.
+#pragma once
+
+#include <linux/filter.h>
+#include <sys/types.h>
+
+#include "sandbox/sandbox.h"
+
+enum { PRIVATE_TMP_BYTES = 64 << 20 };
+
+// view.c: what a process sees.
+
+typedef struct {
+    char *path;     // NULL where it is not installed
+    bool sizes_tmp; // it knows --size, which came with version 0.7
+} Bubblewrap;
+
+const Bubblewrap *bubblewrap(void);
+
+// The whole command line and the environment. The caller frees both with g_strfreev.
+char **view_command(const SandboxSpec *spec, int status_descriptor, int filter_descriptor);
+char **view_environment(const SandboxSpec *spec);
+
+// filter.c: which system calls it may make.
+
+typedef struct {
+    struct sock_filter code[128];
+    unsigned short length;
+} Filter;
+
+void filter_rules(Filter *filter, const SandboxSpec *spec);
+void filter_gate(Filter *filter); // holds every new process or thread until we answer
+
+// For the child of a fork. With `listen` it gives the gate's descriptor. Negative on failure.
+int filter_install(const Filter *filter, bool listen);
+
+// Lets the oldest request at the gate go ahead.
+void gate_admit(int gate);
+
+// usage.c: what it has used.
+
+typedef struct {
+    int tasks, alive; // threads, dead ones included; processes that have not ended
+    uint64_t memory_bytes;
+    double cpu_seconds;
+} Usage;
+
+// Sums over a session. `with_tmp` counts the files in its private /tmp as memory.
+Usage session_usage(pid_t session, bool with_tmp);
+
+// spawn.c: starting it.
+
+typedef struct {
+    pid_t leader; // of the session and the process group
+    int output;   // each of these is -1 where there is none
+    int status;   // bubblewrap's reports
+    int gate;
+    int lifeline; // once it closes, the watchdog kills the group
+    int failure;  // the errno of a start that failed, or 0
+} Spawned;
+
+bool spawn(const SandboxSpec *spec, Spawned *spawned, GError **error);

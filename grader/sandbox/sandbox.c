@@ -1,0 +1,274 @@
+// Watches a sandbox from a thread of its own: drains its output, answers its requests for new
+// processes, measures it, and kills all of it at the first limit or when its program ends.
+#include "sandbox/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    LOOK_EVERY_MS = 20,
+    LOOK_COST_FACTOR = 50, // on a crowded machine, looking takes at most a fiftieth of a core
+    MAX_KEPT_OUTPUT = 64 << 20,
+    SIGNAL_STATUS = 128, // bubblewrap reports a signal as a shell does
+};
+
+struct Sandbox {
+    Spawned spawned;
+    SandboxLimits limits;
+    bool confined;
+    gint64 started;
+    _Atomic gint64 stop_at;
+    GThread *watcher;
+
+    // The watcher's alone, until it has been joined.
+    GString *output;
+    int tasks; // at the last look, and all admitted since
+    bool limited;
+    Ending limit;
+    int limit_code, wait_status;
+};
+
+static void reach_limit(Sandbox *sandbox, Ending limit, int code)
+{
+    if (sandbox->limited)
+        return;
+    sandbox->limited = true;
+    sandbox->limit = limit;
+    sandbox->limit_code = code;
+}
+
+static void close_once(int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+// False once there is nothing to read for now.
+static bool drain(Sandbox *sandbox)
+{
+    char bytes[65536];
+    ssize_t length = read(sandbox->spawned.output, bytes, sizeof bytes);
+    if (length == 0)
+        close_once(&sandbox->spawned.output);
+    if (length <= 0)
+        return false;
+    uint64_t room = (sandbox->limits.output_bytes ?: MAX_KEPT_OUTPUT) - sandbox->output->len;
+    g_string_append_len(sandbox->output, bytes, (gssize)MIN((uint64_t)length, room));
+    if (sandbox->limits.output_bytes && (uint64_t)length > room)
+        reach_limit(sandbox, ENDED_OUTPUT, 0);
+    return true;
+}
+
+// The watchdog, bubblewrap and its init are not the program's.
+static int task_limit(const Sandbox *sandbox)
+{
+    return sandbox->limits.processes + (sandbox->confined ? 3 : 1);
+}
+
+static void look(Sandbox *sandbox)
+{
+    const SandboxLimits *limits = &sandbox->limits;
+    if (!limits->processes && !limits->memory_bytes && limits->cpu_seconds <= 0)
+        return;
+    Usage usage =
+        session_usage(sandbox->spawned.leader, sandbox->confined && !bubblewrap()->sizes_tmp);
+    sandbox->tasks = usage.tasks;
+    if (limits->processes && usage.tasks > task_limit(sandbox))
+        reach_limit(sandbox, ENDED_PROCESSES, 0);
+    if (limits->memory_bytes && usage.memory_bytes > limits->memory_bytes)
+        reach_limit(sandbox, ENDED_MEMORY, 0);
+    if (limits->cpu_seconds > 0 && usage.cpu_seconds > limits->cpu_seconds)
+        reach_limit(sandbox, ENDED_TIME, 0);
+}
+
+static void answer_gate(Sandbox *sandbox)
+{
+    if (sandbox->tasks >= task_limit(sandbox))
+        look(sandbox); // some may have ended
+    if (sandbox->tasks++ >= task_limit(sandbox))
+        reach_limit(sandbox, ENDED_PROCESSES, 0);
+    else
+        gate_admit(sandbox->spawned.gate);
+}
+
+// The leader is not reaped yet, so that its number cannot pass to another group.
+static bool has_ended(pid_t leader)
+{
+    siginfo_t state = {0};
+    return waitid(P_PID, leader, &state, WEXITED | WNOHANG | WNOWAIT) != 0 || state.si_pid != 0;
+}
+
+static void clear_away(Sandbox *sandbox)
+{
+    pid_t leader = sandbox->spawned.leader;
+    kill(-leader, SIGKILL);
+    close_once(&sandbox->spawned.lifeline);
+    gint64 give_up = g_get_monotonic_time() + 10 * G_TIME_SPAN_SECOND;
+    for (gulong pause = 100; session_usage(leader, false).alive && g_get_monotonic_time() < give_up;
+         pause = MIN(2 * pause, 20000))
+        g_usleep(pause);
+    int status;
+    for (pid_t child; (child = waitpid(-leader, &status, 0)) > 0 || errno == EINTR;)
+        if (child == leader)
+            sandbox->wait_status = status;
+    while (!sandbox->limited && sandbox->spawned.output >= 0 && drain(sandbox))
+        continue;
+}
+
+static void *watch(void *data)
+{
+    Sandbox *sandbox = data;
+    Spawned *spawned = &sandbox->spawned;
+    int ended = (int)syscall(SYS_pidfd_open, spawned->leader, 0); // only saves waiting for a look
+    gint64 next_look = sandbox->started + LOOK_EVERY_MS * G_TIME_SPAN_MILLISECOND;
+    while (!sandbox->limited) {
+        struct pollfd events[] = {
+            {spawned->output, POLLIN, 0}, {spawned->gate, POLLIN, 0}, {ended, POLLIN, 0}};
+        poll(events, G_N_ELEMENTS(events), LOOK_EVERY_MS);
+        if (has_ended(spawned->leader))
+            break;
+        if (events[0].revents)
+            drain(sandbox);
+        if (events[1].revents & POLLIN)
+            answer_gate(sandbox);
+        else if (events[1].revents & POLLHUP)
+            close_once(&spawned->gate);
+
+        gint64 now = g_get_monotonic_time();
+        double seconds = (double)(now - sandbox->started) / G_TIME_SPAN_SECOND;
+        if (now >= next_look) {
+            look(sandbox);
+            gint64 pause = (g_get_monotonic_time() - now) * LOOK_COST_FACTOR;
+            next_look = now + CLAMP(pause, LOOK_EVERY_MS * G_TIME_SPAN_MILLISECOND,
+                                    5 * LOOK_EVERY_MS * G_TIME_SPAN_MILLISECOND);
+        }
+        if (sandbox->limits.wall_seconds > 0 && seconds > sandbox->limits.wall_seconds)
+            reach_limit(sandbox, ENDED_TIME, 1);
+        if (now >= sandbox->stop_at)
+            reach_limit(sandbox, ENDED_STOPPED, 0);
+    }
+    close_once(&ended);
+    clear_away(sandbox);
+    return NULL;
+}
+
+static void free_sandbox(Sandbox *sandbox)
+{
+    close_once(&sandbox->spawned.output);
+    close_once(&sandbox->spawned.status);
+    close_once(&sandbox->spawned.gate);
+    close_once(&sandbox->spawned.lifeline);
+    g_string_free(sandbox->output, TRUE);
+    g_free(sandbox);
+}
+
+Sandbox *sandbox_start(const SandboxSpec *given, GError **error)
+{
+    if (!given->unconfined && !bubblewrap()->path) {
+        fail_fault(error, "bubblewrap is not installed. Install it (sudo apt install bubblewrap), "
+                          "or pass --no-sandbox in a container that is already isolated.");
+        return NULL;
+    }
+    SandboxSpec spec = *given;
+    if (spec.tool) {
+        spec.limits.file_bytes = 0; // it would bind the memory that the tool shares with programs
+#ifdef __SANITIZE_ADDRESS__
+        spec.limits.memory_bytes = 0; // the sanitizer reserves terabytes
+#endif
+    }
+    Sandbox *sandbox = g_new(Sandbox, 1);
+    *sandbox = (Sandbox){.limits = spec.limits,
+                         .confined = !spec.unconfined,
+                         .started = g_get_monotonic_time(),
+                         .stop_at = G_MAXINT64,
+                         .output = g_string_new(NULL),
+                         .tasks = 2};
+    if (spawn(&spec, &sandbox->spawned, error)) {
+        if (sandbox->spawned.failure)
+            g_string_printf(sandbox->output, "cannot start %s: %s\n", spec.argv[0],
+                            g_strerror(sandbox->spawned.failure));
+        fcntl(sandbox->spawned.output, F_SETFL, O_NONBLOCK);
+        fcntl(sandbox->spawned.status, F_SETFL, O_NONBLOCK);
+        sandbox->watcher = g_thread_try_new("sandbox", watch, sandbox, error);
+        if (sandbox->watcher)
+            return sandbox;
+        clear_away(sandbox);
+    }
+    free_sandbox(sandbox);
+    return NULL;
+}
+
+void sandbox_stop(Sandbox *sandbox, double grace_seconds)
+{
+    sandbox->stop_at = g_get_monotonic_time() + (gint64)(grace_seconds * G_TIME_SPAN_SECOND);
+}
+
+// Bubblewrap reports an exit code only if it got as far as starting the program.
+static bool program_ran(const Sandbox *sandbox)
+{
+    char report[1024] = {0};
+    return read(sandbox->spawned.status, report, sizeof report - 1) > 0 &&
+           strstr(report, "\"exit-code\"");
+}
+
+static SandboxOutcome ending_of(const Sandbox *sandbox)
+{
+    if (sandbox->spawned.failure)
+        return (SandboxOutcome){.ending = ENDED_FAULT};
+    if (sandbox->limited)
+        return (SandboxOutcome){.ending = sandbox->limit, .code = sandbox->limit_code};
+    int status = sandbox->wait_status, code = WEXITSTATUS(status);
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (sandbox->confined && !number) {
+        if (!program_ran(sandbox))
+            return (SandboxOutcome){.ending = ENDED_FAULT};
+        if (code > SIGNAL_STATUS && code <= SIGNAL_STATUS + SIGSYS)
+            number = code - SIGNAL_STATUS;
+    }
+    if (number == SIGXCPU || number == SIGXFSZ)
+        return (SandboxOutcome){.ending = number == SIGXCPU ? ENDED_TIME : ENDED_OUTPUT};
+    return (SandboxOutcome){.ending = number ? ENDED_SIGNAL : ENDED_EXIT, .code = number ?: code};
+}
+
+SandboxOutcome sandbox_wait(Sandbox *sandbox)
+{
+    g_thread_join(sandbox->watcher);
+    SandboxOutcome outcome = ending_of(sandbox);
+    outcome.output = g_utf8_make_valid(sandbox->output->str, (gssize)sandbox->output->len);
+    free_sandbox(sandbox);
+    return outcome;
+}
+
+static char *why_unavailable(void)
+{
+    g_autoptr(GError) error = NULL;
+    SandboxSpec spec = {.argv = (const char *[]){"true", NULL}, .limits.wall_seconds = 60};
+    Sandbox *sandbox = sandbox_start(&spec, &error);
+    if (!sandbox)
+        return g_strdup(error->message);
+    SandboxOutcome outcome = sandbox_wait(sandbox);
+    g_autofree char *output = g_strstrip(outcome.output);
+    if (outcome.ending == ENDED_EXIT && outcome.code == 0)
+        return g_strdup("");
+    return g_strdup_printf(
+        "The sandbox cannot start here (%s). It needs user namespaces. On Ubuntu 24.04, allow "
+        "them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere check "
+        "`sysctl user.max_user_namespaces`. In a container that is already isolated, pass "
+        "--no-sandbox.",
+        *output ? output : "bubblewrap gave no reason");
+}
+
+bool sandbox_available(GError **error)
+{
+    static char *reason;
+    if (g_once_init_enter(&reason))
+        g_once_init_leave(&reason, why_unavailable());
+    return !*reason || fail_fault(error, "%s", reason);
+}

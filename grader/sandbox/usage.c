@@ -1,0 +1,112 @@
+// Adds up what a sandbox's processes use, from /proc. Resource limits bind one process each, so
+// without this sum a program could multiply its allowance by forking.
+#include "sandbox/internal.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+// Fields of /proc/PID/stat, numbered as in proc(5).
+enum { FIELD_STATE = 3, FIELD_USER_TIME = 14, FIELD_CHILD_SYSTEM_TIME = 17, FIELD_THREADS = 20 };
+
+static bool read_proc(const char *folder, const char *name, char *text, size_t size)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t length = read(file, text, size - 1);
+    close(file);
+    text[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+// Pages of files, such as the compiler's own code, are shared by all and are not counted.
+static uint64_t own_memory(const char *folder)
+{
+    char text[4096];
+    uint64_t kibibytes = 0;
+    if (!read_proc(folder, "status", text, sizeof text))
+        return 0;
+    static const char *const labels[] = {"\nRssAnon:", "\nRssShmem:", "\nVmSwap:", "\nVmPTE:"};
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
+        const char *line = strstr(text, labels[i]);
+        if (line)
+            kibibytes += strtoull(line + strlen(labels[i]), NULL, 10);
+    }
+    return kibibytes * 1024;
+}
+
+// A process whose first thread has ended shows its memory only through the others.
+static uint64_t memory_through_threads(const char *folder)
+{
+    g_autofree char *tasks = g_build_filename(folder, "task", NULL);
+    g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
+    uint64_t bytes = 0;
+    for (const char *name; listing && !bytes && (name = g_dir_read_name(listing));) {
+        g_autofree char *task = g_build_filename(tasks, name, NULL);
+        bytes = own_memory(task);
+    }
+    return bytes;
+}
+
+static void add_process(Usage *usage, const char *folder)
+{
+    char text[1024];
+    // The name, in brackets, may hold anything.
+    char *rest = read_proc(folder, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!rest || strlen(rest) < 4)
+        return;
+    bool zombie = rest[2] == 'Z' || rest[2] == 'X';
+    long long ticks = 0, threads = 0;
+    rest += 3;
+    for (int field = FIELD_STATE + 1; field <= FIELD_THREADS; field++) {
+        long long value = strtoll(rest, &rest, 10);
+        if (field >= FIELD_USER_TIME && field <= FIELD_CHILD_SYSTEM_TIME)
+            ticks += value;
+        if (field == FIELD_THREADS)
+            threads = value;
+    }
+    usage->cpu_seconds += (double)ticks / (double)sysconf(_SC_CLK_TCK);
+    usage->tasks += (int)threads;
+    if (!zombie || threads > 1) {
+        usage->alive++;
+        usage->memory_bytes += zombie ? memory_through_threads(folder) : own_memory(folder);
+    }
+}
+
+static uint64_t private_tmp_bytes(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, "root/tmp", NULL);
+    struct stat theirs, ours;
+    struct statfs space;
+    if (stat(path, &theirs) != 0 || stat("/tmp", &ours) != 0 || theirs.st_dev == ours.st_dev ||
+        statfs(path, &space) != 0)
+        return 0;
+    return (space.f_blocks - space.f_bfree) * space.f_bsize;
+}
+
+Usage session_usage(pid_t session, bool with_tmp)
+{
+    Usage usage = {0};
+    uint64_t tmp_bytes = 0;
+    DIR *processes = opendir("/proc");
+    if (!processes)
+        return usage;
+    for (struct dirent *entry; (entry = readdir(processes));) {
+        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (process <= 0 || getsid(process) != session)
+            continue;
+        g_autofree char *folder = g_build_filename("/proc", entry->d_name, NULL);
+        add_process(&usage, folder);
+        if (with_tmp && !tmp_bytes)
+            tmp_bytes = private_tmp_bytes(folder);
+    }
+    closedir(processes);
+    usage.memory_bytes += tmp_bytes;
+    return usage;
+}

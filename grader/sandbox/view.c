@@ -1,0 +1,252 @@
+// What a sandboxed process sees: bubblewrap's command line, and the environment. Everything is
+// left out unless it is listed here or by the caller.
+#include "sandbox/internal.h"
+
+#include <glob.h>
+#include <link.h>
+#include <stdlib.h>
+
+// Not the whole of /usr: people keep courses in /usr/src, /usr/local and /usr/share.
+static const char *const SYSTEM_PATHS[] = {
+    "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec",     "/usr/include",
+    "/bin",     "/lib",     "/lib64",     "/etc/ld.so.cache", "/etc/alternatives",
+    NULL};
+
+typedef enum { MOUNT_HIDDEN, MOUNT_READABLE, MOUNT_WRITABLE, MOUNT_DEVICE } MountKind;
+
+typedef struct {
+    MountKind kind;
+    char *path;
+} Mount;
+
+bool path_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    return g_str_has_prefix(path, folder) && (length == 1 || !path[length] || path[length] == '/');
+}
+
+char *installed_dependency(const char *name)
+{
+    g_autofree char *folder = share_path("deps");
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return realpath(path, NULL);
+}
+
+const Bubblewrap *bubblewrap(void)
+{
+    static Bubblewrap found;
+    static gsize done;
+    if (g_once_init_enter(&done)) {
+        found.path = installed_dependency("bin/bwrap") ?: g_find_program_in_path("bwrap");
+        g_autofree char *help = NULL;
+        char *argv[] = {found.path, "--help", NULL};
+        if (found.path && g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+                                       &help, NULL, NULL, NULL))
+            found.sizes_tmp = strstr(help, "--size ") != NULL;
+        g_once_init_leave(&done, 1);
+    }
+    return &found;
+}
+
+static void add_mount(GArray *mounts, MountKind kind, const char *path)
+{
+    Mount mount = {kind, g_canonicalize_filename(path, NULL)};
+    g_array_append_val(mounts, mount);
+}
+
+static void add_mounts(GArray *mounts, MountKind kind, const char *const *paths)
+{
+    for (; paths && *paths; paths++)
+        add_mount(mounts, kind, *paths);
+}
+
+static void add_matches(GArray *mounts, MountKind kind, const char *pattern)
+{
+    glob_t matches;
+    if (glob(pattern, 0, NULL, &matches) == 0)
+        add_mounts(mounts, kind, (const char *const *)matches.gl_pathv);
+    globfree(&matches);
+}
+
+static bool in_system(const char *path)
+{
+    for (const char *const *folder = SYSTEM_PATHS; *folder; folder++)
+        if (path_within(path, *folder))
+            return true;
+    return false;
+}
+
+static int add_library(struct dl_phdr_info *object, size_t size G_GNUC_UNUSED, void *mounts)
+{
+    if (strchr(object->dlpi_name, '/') && !in_system(object->dlpi_name))
+        add_mount(mounts, MOUNT_READABLE, object->dlpi_name);
+    return 0;
+}
+
+// An installed tool's share folder may hold a whole course, solutions included.
+static void add_shared_files(GArray *mounts)
+{
+    static const char *const private_names[] = {"solutions", "examples", "course", "deps", NULL};
+    g_autofree char *share = share_path(".");
+    g_autoptr(GDir) listing = g_dir_open(share, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(share, name, NULL);
+        g_autofree char *solutions = g_build_filename(path, "solutions", NULL);
+        if (!g_strv_contains(private_names, name) && !g_file_test(solutions, G_FILE_TEST_EXISTS))
+            add_mount(mounts, MOUNT_READABLE, path);
+    }
+}
+
+static void add_gpu(GArray *mounts)
+{
+    add_matches(mounts, MOUNT_DEVICE, "/dev/nvidia*");
+    add_matches(mounts, MOUNT_DEVICE, "/dev/dx[g]"); // the GPU under WSL
+    add_matches(mounts, MOUNT_READABLE, "/sy[s]");
+    // Container runtimes put the driver here, or name its folder in LD_LIBRARY_PATH.
+    add_matches(mounts, MOUNT_READABLE, "/usr/local/nvidia/lib*");
+    add_matches(mounts, MOUNT_READABLE, "/usr/local/cuda*/compat");
+    g_auto(GStrv) folders = g_strsplit(g_getenv("LD_LIBRARY_PATH") ?: "", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *driver = g_build_filename(*folder, "libcuda.so.1", NULL);
+        if (**folder && !in_system(*folder) && g_file_test(driver, G_FILE_TEST_EXISTS))
+            add_mount(mounts, MOUNT_READABLE, *folder);
+    }
+}
+
+// Covers `path` wherever one of the folders that are shown would reveal it.
+static void hide(GArray *mounts, const char *path)
+{
+    g_autofree char *real = realpath(path, NULL);
+    for (guint i = 0, count = mounts->len; real && i < count; i++) {
+        Mount shown = g_array_index(mounts, Mount, i);
+        g_autofree char *folder = shown.kind == MOUNT_HIDDEN ? NULL : realpath(shown.path, NULL);
+        if (folder && path_within(real, folder) && strcmp(real, folder) != 0 &&
+            !g_strv_contains(SYSTEM_PATHS, real)) {
+            g_autofree char *inside = g_build_filename(shown.path, real + strlen(folder), NULL);
+            add_mount(mounts, MOUNT_HIDDEN, inside);
+        }
+    }
+}
+
+// A folder is mounted before what lies in it.
+static int compare_mounts(const void *left, const void *right)
+{
+    const Mount *a = left, *b = right;
+    int order = strcmp(a->path, b->path);
+    return order ? order : (int)a->kind - (int)b->kind;
+}
+
+static void clear_mount(void *mount)
+{
+    g_free(((Mount *)mount)->path);
+}
+
+#define ADD(command, ...) g_strv_builder_addv(command, (const char *[]){__VA_ARGS__, NULL})
+
+static void add_files(GStrvBuilder *command, const SandboxSpec *spec)
+{
+    g_autoptr(GArray) mounts = g_array_new(FALSE, FALSE, sizeof(Mount));
+    g_array_set_clear_func(mounts, clear_mount);
+    for (const char *const *path = SYSTEM_PATHS; *path; path++) {
+        g_autofree char *target = g_file_read_link(*path, NULL);
+        if (target && !g_str_has_prefix(*path, "/etc"))
+            ADD(command, "--symlink", target, *path);
+        else if (g_file_test(*path, G_FILE_TEST_EXISTS))
+            add_mount(mounts, MOUNT_READABLE, *path);
+    }
+    add_mounts(mounts, MOUNT_READABLE, spec->readable);
+    add_mounts(mounts, MOUNT_WRITABLE, spec->writable);
+    g_autofree char *dependencies = installed_dependency(".");
+    if (dependencies)
+        add_mount(mounts, MOUNT_READABLE, dependencies);
+    if (spec->tool) {
+        add_mount(mounts, MOUNT_READABLE, tool_path());
+        dl_iterate_phdr(add_library, mounts);
+        add_shared_files(mounts);
+    }
+    if (spec->gpu)
+        add_gpu(mounts);
+    g_autofree char *share = share_path(".");
+    hide(mounts, share);
+    hide(mounts, default_cache());
+    for (const char *const *path = spec->hidden; path && *path; path++)
+        hide(mounts, *path);
+
+    static const char *const options[] = {"--tmpfs", "--ro-bind", "--bind", "--dev-bind"};
+    g_array_sort(mounts, compare_mounts);
+    for (guint i = 0; i < mounts->len; i++) {
+        const Mount *mount = &g_array_index(mounts, Mount, i);
+        if (i == 0 || compare_mounts(mount, mount - 1) != 0)
+            ADD(command, options[mount->kind], mount->path,
+                mount->kind == MOUNT_HIDDEN ? NULL : mount->path);
+    }
+    // A cover is a file system in memory, so left writable it would be a way round the limit.
+    for (guint i = 0; i < mounts->len; i++) {
+        const Mount *mount = &g_array_index(mounts, Mount, i);
+        bool replaced = i + 1 < mounts->len && strcmp(mount->path, mount[1].path) == 0;
+        if (mount->kind == MOUNT_HIDDEN && !replaced)
+            ADD(command, "--remount-ro", mount->path);
+    }
+}
+
+char **view_command(const SandboxSpec *spec, int status_descriptor, int filter_descriptor)
+{
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    if (!spec->unconfined) {
+        g_autofree char *status = g_strdup_printf("%d", status_descriptor);
+        g_autofree char *filter = g_strdup_printf("%d", filter_descriptor);
+        g_autofree char *size = g_strdup_printf("%d", PRIVATE_TMP_BYTES);
+        ADD(command, bubblewrap()->path, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL",
+            "--json-status-fd", status, "--seccomp", filter, "--proc", "/proc", "--dev", "/dev");
+        if (bubblewrap()->sizes_tmp)
+            ADD(command, "--size", size);
+        ADD(command, "--tmpfs", "/tmp");
+        add_files(command, spec);
+        // Root needs no capability to write the kernel's settings. NVIDIA's driver, though, must
+        // be able to name its threads.
+        if (spec->gpu)
+            ADD(command, "--ro-bind", "/proc/sys", "/proc/sys");
+        else
+            ADD(command, "--remount-ro", "/proc");
+        ADD(command, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir",
+            spec->directory ?: "/tmp", "--");
+    }
+    g_strv_builder_addv(command, (const char **)spec->argv);
+    return g_strv_builder_end(command);
+}
+
+static char **pass_on(char **environment, const char *const *names)
+{
+    for (; *names; names++)
+        if (g_getenv(*names))
+            environment = g_environ_setenv(environment, *names, g_getenv(*names), FALSE);
+    return environment;
+}
+
+// The process starts in another folder, so relative entries would lose their meaning.
+static char *absolute_library_path(void)
+{
+    g_auto(GStrv) folders = g_strsplit(g_getenv("LD_LIBRARY_PATH"), ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *given = *folder;
+        *folder = g_canonicalize_filename(given, NULL);
+    }
+    return g_strjoinv(":", folders);
+}
+
+char **view_environment(const SandboxSpec *spec)
+{
+    char **environment = g_strdupv((char **)spec->environment);
+    environment = g_environ_setenv(environment, "PATH", "/usr/bin:/bin", FALSE);
+    if (spec->tool)
+        environment = pass_on(
+            environment, (const char *[]){"ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS", NULL});
+    if (spec->gpu)
+        environment = pass_on(environment,
+                              (const char *[]){"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", NULL});
+    if ((spec->tool || spec->gpu) && g_getenv("LD_LIBRARY_PATH")) {
+        g_autofree char *path = absolute_library_path();
+        environment = g_environ_setenv(environment, "LD_LIBRARY_PATH", path, FALSE);
+    }
+    return environment;
+}
