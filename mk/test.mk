@@ -12,11 +12,11 @@ SANITIZED := BUILD=$(BUILD)/sanitize \
 # Both builds share one cache, so that nvcc sees each test file once.
 export WARPGRADE_CACHE ?= $(abspath $(BUILD))/test-cache
 
-$(BUILD)/obj/tests/%.o: FILE_FLAGS = -Itests $(shell pkg-config --cflags check)
+$(BUILD)/obj/tests/%.o: FILE_FLAGS = -Itests $(shell $(PKG_CONFIG) --cflags check)
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/test_%.o $(TEST_SUPPORT) $(BUILD)/libgrader.a
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs check)
 
 .PHONY: test test-programs
 test:

@@ -14,6 +14,7 @@ typedef struct {
     const char *gpu_model; // time on no other model; NULL for any
     Workshop workshop;
     int jobs;
+    const json_t *earlier; // a stored result to build on, if its key still holds; may be NULL
 } JudgeRequest;
 
 // Never NULL: a fault of ours is the verdict grader-error. What the CPU device found is cached by

@@ -11,6 +11,9 @@
 
 enum { MAX_STAGE_PROGRAMS = 2 };
 
+// Limits on a program, beside those of its assignment.
+enum { PROGRAM_OUTPUT_BYTES = 64 << 20, PROGRAM_PROCESSES = 64 };
+
 typedef struct {
     const char *command; // the internal command
     const json_t *job;   // whatever it needs to be told
@@ -21,10 +24,13 @@ typedef struct {
     double host_seconds;            // each program's processor time; 0 for the assignment's limit
     bool gpu;                       // the stage, never a program, may use the GPU
     const char *const *environment; // the stage's; may be NULL
+    const char *const *readable;    // more paths for the stage to see; may be NULL
+    double wall_seconds;            // for the stage and its programs; 0 for half an hour
 } StageSpec;
 
 // Gives the stage's evidence, or NULL for a fault of ours. `outcomes` receives how each program
-// ended, and the caller frees their output in either case.
+// ended, and the caller frees their output in either case. Evidence with "idle": true has the
+// programs stopped at once.
 json_t *stage_run(const StageSpec *spec, SandboxOutcome outcomes[MAX_STAGE_PROGRAMS],
                   GError **error);
 

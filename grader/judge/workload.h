@@ -8,10 +8,21 @@ typedef struct Oracle Oracle;
 
 // Gives the object's path in the cache.
 char *oracle_build(const Assignment *assignment, const Workshop *workshop, GError **error);
+// The same, but the compiler is told to reorder floating-point sums.
+char *oracle_build_reordered(const Assignment *assignment, const Workshop *workshop,
+                             GError **error);
+// A hash of that code.
+char *oracle_hash(const Assignment *assignment, GError **error);
+
 Oracle *oracle_open(const char *path, GError **error);
 bool oracle_prepares(const Oracle *oracle); // inputs are more than a uniform fill
 bool oracle_accepts(const Oracle *oracle);  // accept.c replaces the comparison
 void oracle_free(Oracle *oracle);
+
+// `arguments` holds a pointer to each array, or to each scalar's scalar_word().
+void oracle_solve(const Oracle *oracle, void *const *arguments);
+void oracle_prepare(const Oracle *oracle, void *const *arguments);
+bool oracle_accept(const Oracle *oracle, void *const *arguments, void *const *wanted);
 
 typedef struct {
     const Assignment *assignment;
@@ -35,6 +46,9 @@ void workload_solve(Workload *workload);
 
 // NULL when `got` is right and the inputs are unchanged. Otherwise a "mismatch" object.
 json_t *workload_compare(const Workload *workload);
+
+// Whether doing nothing, writing zeros or copying an input would pass. It overwrites `got`.
+bool workload_trivial(Workload *workload);
 
 // A scalar as server_call() takes it.
 uint64_t scalar_word(WgType type, double value);

@@ -15,3 +15,6 @@ void print_wrapped(FILE *out, int indent, const char *text);
 
 void print_finding(FILE *out, const json_t *finding);
 void print_result(FILE *out, const json_t *result);
+
+// The same, with places given by the path of `source` from here, so that an editor can jump there.
+void print_own_result(FILE *out, const json_t *result, const char *source);

@@ -1,0 +1,89 @@
+#include "cli/cli.h"
+#include "judge/speed.h"
+#include "report/html.h"
+#include "report/terminal.h"
+
+static gboolean as_json, show_hidden;
+static char *html_path;
+static gint64 seed = 1;
+
+static const GOptionEntry OPTIONS[] = {
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print the result as JSON, and nothing else", NULL},
+    {"html", 0, 0, G_OPTION_ARG_FILENAME, &html_path, "Also write a report to open in a browser",
+     "FILE"},
+    {"seed", 0, 0, G_OPTION_ARG_INT64, &seed, "Choose the inputs, or replay a result (default: 1)",
+     "N"},
+    {"show-hidden", 0, 0, G_OPTION_ARG_NONE, &show_hidden,
+     "Show the details of hidden cases, for staff", NULL},
+    {NULL}};
+
+// `list` reads these. A course on a read-only disk just shows no progress.
+static void save_progress(const Assignment *assignment, const json_t *result)
+{
+    g_autofree char *path =
+        g_strdup_printf("%s/.warpgrade/%s.json", assignment->course->root, assignment->name);
+    write_json(path, result, NULL);
+}
+
+static bool write_report(const Course *course, json_t *result, GError **error)
+{
+    g_autoptr(json_t) results = json_pack("[O]", result);
+    g_autofree char *page = html_student_report(course->title, results);
+    g_autoptr(GError) reason = NULL;
+    return write_file(html_path, page, -1, &reason) || fail_usage(error, "%s", reason->message);
+}
+
+// A user who insists on a GPU still gets the CPU's results, but the status says what is lacking.
+static bool gpu_was_lacking(const JudgeRequest *request)
+{
+    g_autofree char *reason = NULL;
+    if (request->device != DEVICE_GPU || speed_gpu_arch(NULL, &reason))
+        return false;
+    fprintf(stderr, "warpgrade: --device gpu: %s\n", reason);
+    return true;
+}
+
+static int run(char **words)
+{
+    if (seed < 0 || seed > UINT32_MAX)
+        return cli_usage("--seed takes a number from 0 to %u", UINT32_MAX);
+    if (html_path && (g_str_has_suffix(html_path, ".cu") || g_strcmp0(html_path, words[1]) == 0))
+        return cli_usage("--html names the report to write, and would overwrite %s", html_path);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Course) course = course_load(cli_options.course, &error);
+    JudgeRequest request;
+    if (!course || !cli_own_request(course, words[0], words[1], &request, &error))
+        return cli_fail(error);
+    request.seed = seed;
+
+    g_autoptr(json_t) whole = judge(&request);
+    g_autoptr(json_t) result = show_hidden ? json_incref(whole) : result_for_student(whole);
+    g_autofree char *path = g_canonicalize_filename(request.source, NULL);
+    if (!show_hidden && strcmp(path, request.assignment->skeleton) == 0)
+        save_progress(request.assignment, result);
+    if (as_json) {
+        g_autofree char *text = json_format(result);
+        puts(text);
+    } else {
+        print_own_result(stdout, result, request.source);
+    }
+    if (html_path && !write_report(course, result, &error))
+        return cli_fail(error);
+    if (strcmp(member_text(result, "verdict"), "grader-error") == 0 || gpu_was_lacking(&request))
+        return STATUS_FAULT;
+    return result_complete(result) ? STATUS_DONE : STATUS_SHORT;
+}
+
+const Command command_check = {
+    .name = "check",
+    .operands = "NAME [FILE]",
+    .audience = FOR_STUDENTS,
+    .summary = "Judge one file: correctness, memory efficiency and speed",
+    .examples = "  warpgrade check transpose\n"
+                "  warpgrade check transpose attempt.cu --html report.html\n"
+                "  warpgrade check scan --json --seed 7\n",
+    .options = OPTIONS,
+    .shared = TAKES_COURSE | TAKES_DEVICE | TAKES_JOBS | TAKES_SANDBOX,
+    .min_operands = 1,
+    .max_operands = 2,
+    .run = run};

@@ -1,0 +1,257 @@
+#include "judge/cases.h"
+
+typedef struct {
+    int index;
+    uint64_t size;
+    json_t *evidence, *outcome;
+    GError *error;
+} Run;
+
+typedef struct {
+    const JudgeRequest *request;
+    const Program *program;
+    const char *oracle;
+    int jobs; // for each stage
+} Batch;
+
+static void run_case(void *data, void *shared)
+{
+    Run *run = data;
+    const Batch *batch = shared;
+    const JudgeRequest *request = batch->request;
+    g_autoptr(json_t) job = json_pack("{si sI si}", "case", run->index, "seed",
+                                      (json_int_t)request->seed, "jobs", batch->jobs);
+    StageSpec spec = {.command = "judge-case",
+                      .job = job,
+                      .assignment = request->assignment,
+                      .workshop = &request->workshop,
+                      .oracle = batch->oracle,
+                      .programs = {batch->program}};
+    SandboxOutcome ended[MAX_STAGE_PROGRAMS];
+    run->evidence = stage_run(&spec, ended, &run->error);
+    if (run->evidence)
+        run->outcome = case_outcome(request->assignment, case_at(request->assignment, run->index),
+                                    run->evidence, &ended[0]);
+    g_free(ended[0].output);
+}
+
+// Visible cases come before hidden ones, and small before large: the order of use to a student.
+static int by_usefulness(const void *a, const void *b)
+{
+    const Run *x = a, *y = b;
+    int hidden = member_flag(x->outcome, "hidden") - member_flag(y->outcome, "hidden");
+    return hidden               ? hidden
+           : x->size != y->size ? (x->size > y->size ? 1 : -1)
+                                : x->index - y->index;
+}
+
+static bool same_place(const json_t *a, const json_t *b)
+{
+    return strcmp(member_text(a, "kind"), member_text(b, "kind")) == 0 &&
+           strcmp(member_text(a, "severity"), member_text(b, "severity")) == 0 &&
+           strcmp(member_text(a, "file"), member_text(b, "file")) == 0 &&
+           member_number(a, "line") == member_number(b, "line") &&
+           member_number(a, "caller") == member_number(b, "caller");
+}
+
+// Keeps each finding once, from the first run that shows it. Remarks on memory traffic come only
+// from the efficiency case, since ragged sizes waste a little whatever the code does.
+static void gather(json_t *findings, const Run *run, const char *severity, bool traffic)
+{
+    const json_t *found = json_object_get(run->evidence, "findings");
+    for (size_t i = 0; i < json_array_size(found); i++) {
+        json_t *finding = json_array_get(found, i);
+        const char *kind = member_text(finding, "kind");
+        bool skip = strcmp(member_text(finding, "severity"), severity) != 0 ||
+                    (!traffic && (!strcmp(kind, "bank-conflict") || !strcmp(kind, "uncoalesced")));
+        for (size_t j = 0; !skip && j < json_array_size(findings); j++)
+            skip = same_place(finding, json_array_get(findings, j));
+        if (skip)
+            continue;
+        json_object_set(finding, "case", json_object_get(run->outcome, "label"));
+        if (member_flag(run->outcome, "hidden"))
+            json_object_set_new(finding, "hidden", json_true());
+        json_array_append(findings, finding);
+    }
+}
+
+static bool prints_when_passing(const Run *runs, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (member_flag(runs[i].outcome, "passed") && *member_text(runs[i].outcome, "output"))
+            return true;
+    return false;
+}
+
+static void set_findings(const Batch *batch, const Run *runs, int count, json_t *result)
+{
+    int efficiency = batch->request->assignment->case_count;
+    g_autofree char *name = g_path_get_basename(batch->request->source);
+    g_autoptr(json_t) findings = json_array();
+    for (int i = 0; i < count; i++)
+        gather(findings, &runs[i], "error", false);
+    for (int i = 0; i < count; i++)
+        gather(findings, &runs[i], "warning",
+               runs[i].index == efficiency && member_flag(runs[i].outcome, "passed"));
+    program_locate(batch->program, &batch->request->workshop, findings);
+    json_array_extend(findings, json_object_get(result, "findings")); // the compiler's warnings
+    if (prints_when_passing(runs, count))
+        json_array_append_new(
+            findings, json_pack("{ss ss so si ss ss}", "kind", "leftover", "severity", "warning",
+                                "file", json_text(name), "line", 0, "message", "the code prints",
+                                "fix", "Remove debugging output before you hand in: it is slow."));
+    json_object_set(result, "findings", findings);
+}
+
+static void set_verdict(json_t *result, const char *verdict, json_t *message)
+{
+    json_object_set_new(result, "verdict", json_string(verdict));
+    json_object_set_new(result, "message", message);
+}
+
+static const Run *first_with(const Run *runs, int count, const char *verdict)
+{
+    for (int i = 0; i < count; i++)
+        if (strcmp(member_text(runs[i].outcome, "outcome"), verdict) == 0)
+            return &runs[i];
+    return NULL;
+}
+
+static bool did_nothing(const Run *runs, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (!member_flag(runs[i].evidence, "untouched") ||
+            member_flag(runs[i].evidence, "unsafe") ||
+            (member_number(runs[i].evidence, "calls") > 1 &&
+             member_number(runs[i].outcome, "weight")))
+            return false;
+    return true;
+}
+
+static void decide(const Assignment *assignment, const Run *runs, int count, json_t *result)
+{
+    static const char *const gravest_first[] = {"needs-review", "unsafe", "crash", "timeout",
+                                                "wrong-answer"};
+    const Run *worst = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(gravest_first) && !worst; i++)
+        worst = first_with(runs, count, gravest_first[i]);
+    if (!worst) {
+        set_verdict(result, "correct", json_textf("All %d cases pass.", assignment->case_count));
+        return;
+    }
+    if (did_nothing(runs, count)) {
+        set_verdict(result, "not-attempted",
+                    json_textf("%s writes no output yet. Fill in the TODOs.", assignment->name));
+        return;
+    }
+    int failed = 0;
+    for (int i = 0; i < count; i++)
+        failed += !member_flag(runs[i].outcome, "passed");
+    const char *verdict = member_text(worst->outcome, "outcome");
+    const char *pattern = cases_pattern(assignment, json_object_get(result, "cases"));
+    if (strcmp(verdict, "needs-review") == 0)
+        set_verdict(result, verdict,
+                    json_textf("It uses something that the grader cannot run, so a person must "
+                               "grade it. %s",
+                               member_flag(worst->outcome, "hidden")
+                                   ? ""
+                                   : member_text(worst->outcome, "message")));
+    else if (worst->index == assignment->case_count)
+        set_verdict(result, verdict,
+                    json_string("Every case passes, but it fails at the size where efficiency is "
+                                "measured."));
+    else
+        set_verdict(result, verdict,
+                    json_textf("%d of %d cases %s.%s%s", failed, assignment->case_count,
+                               failed == 1 ? "fails" : "fail", pattern ? " " : "",
+                               pattern ? pattern : ""));
+}
+
+static void set_efficiency(const Assignment *assignment, const Run *run, json_t *result)
+{
+    json_object_set(result, "efficiency_case", run->outcome);
+    if (!member_flag(run->outcome, "passed"))
+        return;
+    json_t *metrics = json_object_get(run->evidence, "metrics");
+    json_object_set(result, "metrics", metrics);
+    json_object_set(result, "lines", json_object_get(run->evidence, "lines"));
+
+    double inputs = 0, copied = member_number(metrics, "device_to_host_bytes");
+    for (int i = 0; i < assignment->argument_count; i++)
+        if (assignment->arguments[i].role == ROLE_INPUT ||
+            assignment->arguments[i].role == ROLE_INOUT)
+            inputs += assignment->efficiency_case->bindings[i].bytes;
+    if (inputs > 0 && copied > inputs / 2)
+        set_verdict(
+            result, "needs-review",
+            json_textf("The output is right, but %.0f bytes are copied to the host, and the "
+                       "inputs have %.0f. The work may be done there, so a person must "
+                       "look. Remove any large debugging copy.",
+                       copied, inputs));
+}
+
+// The largest visible case makes the best picture: a failing one if any fails.
+static void set_pictures(const Run *runs, int count, json_t *result)
+{
+    for (int i = 0; i < count; i++) {
+        json_t *pictures = json_object_get(runs[i].evidence, "pictures");
+        if (pictures && !member_flag(runs[i].outcome, "hidden"))
+            json_object_set(result, "pictures", pictures);
+    }
+}
+
+static void conclude(const Batch *batch, Run *runs, int count, json_t *result)
+{
+    const Assignment *assignment = batch->request->assignment;
+    json_t *cases = json_array();
+    for (int i = 0; i < assignment->case_count; i++)
+        json_array_append(cases, runs[i].outcome);
+    json_object_set_new(result, "cases", cases);
+
+    qsort(runs, assignment->case_count, sizeof *runs, by_usefulness);
+    for (int i = 0; i < assignment->case_count; i++)
+        json_object_set_new(runs[i].outcome, "rank", json_integer(i));
+    decide(assignment, runs, count, result);
+    if (count > assignment->case_count)
+        set_efficiency(assignment, &runs[count - 1], result);
+    program_locate(batch->program, &batch->request->workshop, json_object_get(result, "lines"));
+    set_findings(batch, runs, count, result);
+    set_pictures(runs, count, result);
+}
+
+bool cases_judge(const JudgeRequest *request, const Program *program, const char *oracle,
+                 json_t *result, GError **error)
+{
+    const Assignment *assignment = request->assignment;
+    int count = assignment->case_count;
+    g_autofree Run *runs = g_new0(Run, count + 1);
+    Batch batch = {request, program, oracle, 1};
+    GThreadPool *pool = g_thread_pool_new(run_case, &batch, MAX(request->jobs, 1), FALSE, NULL);
+    for (int i = count - 1; i >= 0; i--) { // courses list their largest cases last
+        runs[i] = (Run){.index = i, .size = case_values(assignment, &assignment->cases[i])};
+        g_thread_pool_push(pool, &runs[i], NULL);
+    }
+    g_thread_pool_free(pool, FALSE, TRUE);
+
+    bool passed = true;
+    for (int i = 0; i < count; i++)
+        passed &= member_flag(runs[i].outcome, "passed");
+    if (passed && assignment->efficiency_case) {
+        runs[count].index = count;
+        batch.jobs = MAX(request->jobs, 1);
+        run_case(&runs[count++], &batch);
+    }
+
+    bool sound = true;
+    for (int i = 0; sound && i < count; i++)
+        if (runs[i].error)
+            sound = fail_fault(error, "%s", runs[i].error->message);
+    if (sound)
+        conclude(&batch, runs, count, result);
+    for (int i = 0; i < count; i++) {
+        json_decref(runs[i].evidence);
+        json_decref(runs[i].outcome);
+        g_clear_error(&runs[i].error);
+    }
+    return sound;
+}

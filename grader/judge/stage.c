@@ -1,0 +1,203 @@
+#include "judge/stage.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+// The stage's descriptors: a memory file each way, then a socket for each program.
+enum { JOB_FD = 3, EVIDENCE_FD, FIRST_SOCKET_FD };
+enum { DESCRIPTORS = FIRST_SOCKET_FD - JOB_FD + MAX_STAGE_PROGRAMS };
+
+static const double DEFAULT_WALL_SECONDS = 1800;
+static const double GRACE_SECONDS = 5; // for a program to flush its output and exit
+static const uint64_t MIB = 1 << 20;
+
+static json_t *envelope(const StageSpec *spec)
+{
+    const Course *course = spec->assignment->course;
+    g_autofree char *text = g_base64_encode((const guchar *)course->text, course->length);
+    json_t *programs = json_array();
+    for (int i = 0; i < MAX_STAGE_PROGRAMS && spec->programs[i]; i++)
+        json_array_append_new(programs, json_text(spec->programs[i]->folder));
+    return json_pack("{sO? so ss ss so so}", "job", spec->job, "path", json_text(course->path),
+                     "course", text, "assignment", spec->assignment->name, "oracle",
+                     json_text(spec->oracle), "programs", programs);
+}
+
+static double wall_seconds(const StageSpec *spec)
+{
+    return spec->wall_seconds ? spec->wall_seconds : DEFAULT_WALL_SECONDS;
+}
+
+static Sandbox *start_program(const StageSpec *spec, const Program *program, int socket,
+                              GError **error)
+{
+    const Limits *limits = &spec->assignment->limits;
+    SandboxSpec sandbox = {
+        .argv = (const char *[]){program->executable, NULL},
+        .readable = (const char *[]){program->executable, NULL},
+        .hidden = (const char *[]){spec->assignment->course->root, spec->workshop->cache, NULL},
+        .descriptors = &socket,
+        .descriptor_count = 1,
+        .limits = {.cpu_seconds = spec->host_seconds ? spec->host_seconds : limits->host_seconds,
+                   .wall_seconds = wall_seconds(spec) + 2 * GRACE_SECONDS,
+                   .memory_bytes = limits->memory_bytes,
+                   .file_bytes = 64 * MIB,
+                   .output_bytes = PROGRAM_OUTPUT_BYTES,
+                   .processes = PROGRAM_PROCESSES},
+        .unconfined = spec->workshop->unconfined};
+    return sandbox_start(&sandbox, error);
+}
+
+static Sandbox *start_stage(const StageSpec *spec, const int *descriptors, int count,
+                            GError **error)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    g_strv_builder_add(paths, spec->oracle);
+    for (int i = 0; i < MAX_STAGE_PROGRAMS && spec->programs[i]; i++)
+        g_strv_builder_add(paths, spec->programs[i]->folder);
+    if (spec->readable)
+        g_strv_builder_addv(paths, (const char **)spec->readable);
+    g_auto(GStrv) readable = g_strv_builder_end(paths);
+
+    SandboxSpec sandbox = {
+        .argv = (const char *[]){tool_path(), spec->command, NULL},
+        .environment = spec->environment,
+        .readable = (const char *const *)readable,
+        .hidden = (const char *[]){spec->assignment->course->root, spec->workshop->cache, NULL},
+        .descriptors = descriptors,
+        .descriptor_count = count,
+        // The device bounds the stage's memory, and the budget its work.
+        .limits = {.wall_seconds = wall_seconds(spec), .output_bytes = MIB},
+        .tool = true,
+        .gpu = spec->gpu,
+        .unconfined = spec->workshop->unconfined};
+    return sandbox_start(&sandbox, error);
+}
+
+static json_t *read_json(int descriptor)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, NULL);
+    const char *text = file ? g_mapped_file_get_contents(file) : NULL;
+    return text ? json_loadb(text, g_mapped_file_get_length(file), 0, NULL) : NULL;
+}
+
+static bool send_json(int descriptor, const json_t *value)
+{
+    g_autofree char *text = json_dumps(value, JSON_COMPACT);
+    return text && write(descriptor, text, strlen(text)) == (ssize_t)strlen(text);
+}
+
+static json_t *collect(Sandbox *stage, int descriptor, const char *command, GError **error)
+{
+    SandboxOutcome outcome = sandbox_wait(stage);
+    g_autofree char *output = outcome.output;
+    json_t *evidence =
+        outcome.ending == ENDED_EXIT && outcome.code == 0 ? read_json(descriptor) : NULL;
+    if (!evidence)
+        fail_fault(error, "%s %s (%d). %.4000s", command,
+                   outcome.ending == ENDED_SIGNAL ? "died of a signal"
+                   : outcome.ending == ENDED_TIME ? "ran out of time"
+                                                  : "failed",
+                   outcome.code, output ? g_strchomp(output) : "");
+    return evidence;
+}
+
+// Ctrl-C, a cancelled job, a shutdown or a machine short of memory: none is the student's doing.
+static bool killed_from_outside(const SandboxOutcome *outcome)
+{
+    int code = outcome->code;
+    return outcome->ending == ENDED_SIGNAL &&
+           (code == SIGINT || code == SIGTERM || code == SIGHUP || code == SIGKILL);
+}
+
+json_t *stage_run(const StageSpec *spec, SandboxOutcome outcomes[MAX_STAGE_PROGRAMS],
+                  GError **error)
+{
+    int descriptors[DESCRIPTORS] = {memfd_create("job", MFD_CLOEXEC),
+                                    memfd_create("evidence", MFD_CLOEXEC)};
+    int count = 2;
+    g_autoptr(json_t) job = envelope(spec);
+    bool ready = (descriptors[1] >= 0 && send_json(descriptors[0], job)) ||
+                 fail_fault(error, "cannot pass the job on: %s", g_strerror(errno));
+
+    Sandbox *programs[MAX_STAGE_PROGRAMS] = {NULL};
+    for (int i = 0; ready && i < MAX_STAGE_PROGRAMS && spec->programs[i]; i++) {
+        int ends[2];
+        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+            ready = fail_fault(error, "cannot make a socket: %s", g_strerror(errno));
+            break;
+        }
+        descriptors[count++] = ends[0];
+        programs[i] = start_program(spec, spec->programs[i], ends[1], error);
+        close(ends[1]);
+        ready = programs[i] != NULL;
+    }
+    Sandbox *stage = ready ? start_stage(spec, descriptors, count, error) : NULL;
+    while (count > 2) // each side must see the other's end close
+        close(descriptors[--count]);
+    json_t *evidence = stage ? collect(stage, descriptors[1], spec->command, error) : NULL;
+    close(descriptors[0]);
+    close(descriptors[1]);
+
+    // A program that kept the stage waiting will not leave by itself either.
+    double grace = evidence && !member_flag(evidence, "idle") ? GRACE_SECONDS : 0;
+    for (int i = 0; i < MAX_STAGE_PROGRAMS; i++) {
+        outcomes[i] = (SandboxOutcome){.ending = ENDED_STOPPED};
+        if (!programs[i])
+            continue;
+        sandbox_stop(programs[i], grace);
+        outcomes[i] = sandbox_wait(programs[i]);
+        if (outcomes[i].ending == ENDED_FAULT && evidence) {
+            g_clear_pointer(&evidence, json_decref);
+            fail_fault(error, "the sandbox failed: %.1000s", outcomes[i].output);
+        } else if (killed_from_outside(&outcomes[i]) && evidence) {
+            g_clear_pointer(&evidence, json_decref);
+            fail_fault(error, "something else stopped the program (%s)",
+                       g_strsignal(outcomes[i].code));
+        }
+    }
+    return evidence;
+}
+
+static bool enter(Stage *stage, const json_t *job, GError **error)
+{
+    if (!job)
+        return fail_usage(error, "This command is for warpgrade's own use.");
+    gsize length = 0;
+    g_autofree char *text = (char *)g_base64_decode(member_text(job, "course"), &length);
+    stage->job = json_object_get(job, "job");
+    stage->course = course_parse(member_text(job, "path"), text, length, error);
+    if (!stage->course)
+        return false;
+    stage->assignment = course_find(stage->course, member_text(job, "assignment"), error);
+    if (!stage->assignment)
+        return false;
+    stage->oracle = oracle_open(member_text(job, "oracle"), error);
+    const json_t *folders = json_object_get(job, "programs");
+    for (size_t i = 0; stage->oracle && i < json_array_size(folders); i++) {
+        stage->sockets[i] = FIRST_SOCKET_FD + i;
+        stage->programs[i] = program_open(json_string_value(json_array_get(folders, i)), error);
+        if (!stage->programs[i])
+            return false;
+    }
+    return stage->oracle != NULL;
+}
+
+int stage_main(json_t *(*work)(Stage *stage, GError **error))
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) job = read_json(JOB_FD);
+    Stage stage = {0};
+    g_autoptr(json_t) evidence = enter(&stage, job, &error) ? work(&stage, &error) : NULL;
+    bool sent = evidence && send_json(EVIDENCE_FD, evidence);
+    if (!sent)
+        fprintf(stderr, "%s\n", error ? error->message : "cannot hand the evidence back");
+    for (int i = 0; i < MAX_STAGE_PROGRAMS; i++)
+        g_clear_pointer(&stage.programs[i], program_free);
+    oracle_free(stage.oracle);
+    course_free(stage.course);
+    return sent ? STATUS_DONE : STATUS_FAULT;
+}
