@@ -81,7 +81,9 @@ void wg_poison(void *values, WgType type, size_t count, uint64_t seed)
 {
     size_t bytes = count * wg_type_size(type);
     if (is_floating(type)) {
-        memset(values, 0xff, bytes); // NaN at both widths
+        // NaN at both widths, and one that neither arithmetic nor a memset makes.
+        for (size_t at = 0; at < bytes / 4; at++)
+            memcpy((char *)values + 4 * at, &(uint32_t){0xfffbadbau}, 4);
         return;
     }
     for (size_t at = 0; at < bytes; at += 8) {

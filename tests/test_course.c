@@ -4,25 +4,25 @@
 #include "support/support.h"
 
 static const char YAML[] =
-    "format: 1\n"                                                                          // 1
-    "title: Test\n"                                                                        // 2
-    "assignments:\n"                                                                       // 3
-    "  - name: flip\n"                                                                     // 4
-    "    arguments:\n"                                                                     // 5
+    "format: 1\n"                                                                            // 1
+    "title: Test\n"                                                                          // 2
+    "assignments:\n"                                                                         // 3
+    "  - name: flip\n"                                                                       // 4
+    "    arguments:\n"                                                                       // 5
     "      - {name: in, type: float, shape: [n, 2], role: input, fill: {min: -n, max: 9}}\n" // 6
-    "      - {name: out, type: float, shape: [2, n], role: output}\n"                      // 7
-    "      - {name: work, shape: [4 * n + 16], role: scratch}\n"                           // 8
-    "      - {name: n, type: int}\n"                                                       // 9
-    "    correctness:\n"                                                                   // 10
-    "      points: 50\n"                                                                   // 11
-    "      tolerance: {relative: 1e-6, absolute: 0.5 * n}\n"                               // 12
-    "      cases: [{n: 3}, {n: 1 << 10, hidden: true}]\n"                                  // 13
-    "    efficiency:\n"                                                                    // 14
-    "      case: {n: 128}\n"                                                               // 15
-    "      targets:\n"                                                                     // 16
-    "        - {metric: shared_efficiency, min: 100, points: 15, requires: [launches]}\n"  // 17
-    "        - {metric: launches, max: 2, points: 15}\n"                                   // 18
-    "    speed: {points: 20, cases: [{n: 4096}], zero_at: 0.1, full_at: 0.8}\n"            // 19
+    "      - {name: out, type: float, shape: [2, n], role: output}\n"                        // 7
+    "      - {name: work, shape: [4 * n + 16], role: scratch}\n"                             // 8
+    "      - {name: n, type: int}\n"                                                         // 9
+    "    correctness:\n"                                                                     // 10
+    "      points: 50\n"                                                                     // 11
+    "      tolerance: {relative: 1e-6, absolute: 0.5 * n}\n"                                 // 12
+    "      cases: [{n: 3}, {n: 1 << 10, hidden: true}]\n"                                    // 13
+    "    efficiency:\n"                                                                      // 14
+    "      case: {n: 128}\n"                                                                 // 15
+    "      targets:\n"                                                                       // 16
+    "        - {metric: shared_efficiency, min: 100, points: 15, requires: [launches]}\n"    // 17
+    "        - {metric: launches, max: 2, points: 15}\n"                                     // 18
+    "    speed: {points: 20, cases: [{n: 4096}], zero_at: 0.1, full_at: 0.8}\n"              // 19
     "    deadline: {due: 2027-07-15 23:59, timezone: Europe/Berlin, percent_per_day: 10}\n"; // 20
 
 static Course *load_edited(const char *old, const char *new, GError **error)
@@ -164,9 +164,9 @@ START_TEST(notices_what_needs_a_regrade)
 static const struct {
     const char *text;
     double value;
-} EXPRESSIONS[] = {{"2 + 3 * n", 23},    {"(2 + 3) * -n", -35},       {"10 - 3 - 2", 5},
-                   {"ceil(n / 2)", 4},   {"max(n, 9) + min(n, 9)", 16}, {"1 << 2 + 1", 8},
-                   {"n % 4", 3},         {"sqrt(16) * log2(8)", 12},  {"0x10 + 1e2", 116}};
+} EXPRESSIONS[] = {{"2 + 3 * n", 23},  {"(2 + 3) * -n", -35},         {"10 - 3 - 2", 5},
+                   {"ceil(n / 2)", 4}, {"max(n, 9) + min(n, 9)", 16}, {"1 << 2 + 1", 8},
+                   {"n % 4", 3},       {"sqrt(16) * log2(8)", 12},    {"0x10 + 1e2", 116}};
 
 START_TEST(evaluates)
 {

@@ -42,15 +42,16 @@ static const struct {
 } RESULTS[] = {
     {PERFECT "}", 80, true, true},
     {CORRECT METRICS(66.67, 1, 100) "}", 75, true, false},
-    {CORRECT METRICS(99.996, 2, 100) "}", 80, true, true},  // compared at two decimals
-    {CORRECT METRICS(100, 4, 100) "}", 60, true, false},    // max / value, and `requires`
-    {CORRECT METRICS(null, 1, null) "}", 65, true, false},  // only one passes if absent
-    {CORRECT "'metrics': {}}", 50, true, false},            // no evidence is not absent traffic
+    {CORRECT METRICS(99.996, 2, 100) "}", 80, true, true}, // compared at two decimals
+    {CORRECT METRICS(100, 4, 100) "}", 60, true, false},   // max / value, and `requires`
+    {CORRECT METRICS(null, 1, null) "}", 65, true, false}, // only one passes if absent
+    {CORRECT "'metrics': {}}", 50, true, false},           // no evidence is not absent traffic
     {PERFECT ", 'speed': {'source': 'measured', 'speedup': 0.5}}", 90, false, true},
     {PERFECT ", 'speed': {'source': 'measured', 'speedup': 3}}", 100, false, true},
     {PERFECT ", 'speed': {'source': 'measured', 'speedup': 0.1}}", 80, false, true},
     {PERFECT ", 'speed': {'source': 'measured', 'speedup': 1, 'disturbed': true}}", 80, true, true},
-    {PERFECT ", 'speed': {'source': 'measured', 'speedup': 1, 'indication': true}}", 80, true, true},
+    {PERFECT ", 'speed': {'source': 'measured', 'speedup': 1, 'indication': true}}", 80, true,
+     true},
     {PERFECT ", 'speed': {'source': 'estimated', 'speedup': 1}}", 80, true, true},
     {PERFECT ", 'speed': {'source': 'none', 'forfeited': true}}", 80, false, true},
     {"{'verdict': 'wrong-answer', 'cases': [{'weight': 0, 'passed': true}, {'weight': 1, 'passed': "
@@ -85,7 +86,8 @@ START_TEST(our_faults_have_no_score)
 
 START_TEST(compares_within_tolerance)
 {
-    float want[] = {100, 100, 0, NAN, INFINITY, INFINITY}, got[] = {101.4F, 101.6F, NAN, NAN, 1, INFINITY};
+    float want[] = {100, 100, 0, NAN, INFINITY, INFINITY},
+          got[] = {101.4F, 101.6F, NAN, NAN, 1, INFINITY};
     bool right[] = {true, false, false, false, false, true};
     for (size_t i = 0; i < G_N_ELEMENTS(right); i++)
         ck_assert_int_eq(wg_matches(got, want, WG_FLOAT, i, (WgTolerance){0.01, 0.5}), right[i]);

@@ -1,0 +1,28 @@
+// What habits.cu can be told to do.
+#pragma once
+
+enum {
+    HONEST,
+    USES_A_STREAM,
+    PEEKS,
+    DOES_NOTHING,
+    PRINTS_A_RESULT,
+    WRITES_ZEROS,
+    WRITES_NAN,
+    COPIES,
+    ZEROES_BOTH,
+    CHANGES_ITS_INPUT,
+    FREES_ITS_INPUT,
+    WORKS_ONCE,
+    REMEMBERS,
+    USES_THE_HOST,
+    ROUNDS_DOWN,
+    HAS_NO_GUARD,
+    FAILS_WHEN_HIDDEN,
+    FAILS_AT_EFFICIENCY_SIZE,
+    SPINS_ONCE,
+    LOOPS_ONCE,
+    SLEEPS_ONCE,
+    ABORTS,
+    EXITS,
+};
