@@ -169,41 +169,44 @@ static WgTolerance read_tolerance(Reader *reader, Node *node, const Scope *scope
     return (WgTolerance){relative, absolute};
 }
 
-static void bind_scalars(Reader *reader, Node *node, const Assignment *assignment, double *values,
-                         Case *result)
-{
-    GString *label = g_string_new(NULL);
-    for (int i = 0; i < assignment->argument_count; i++) {
-        const Argument *argument = &assignment->arguments[i];
-        if (argument->role != ROLE_SCALAR)
-            continue;
-        double value =
-            read_typed(reader, required(reader, node, argument->name), NULL, argument->type, 1);
-        *values++ = result->bindings[i].value = value;
-        g_string_append_printf(label, "%s%s=%.15g", label->len ? ", " : "", argument->name, value);
-    }
-    result->label = reader_keep(reader, g_string_free(label, FALSE));
-}
-
 void read_case(Reader *reader, Node *node, const Assignment *assignment, const Formulas *formulas,
                CaseUse use, Case *result)
 {
-    const char *names[MAX_ARGUMENTS + 2] = {NULL};
-    double values[MAX_ARGUMENTS] = {0};
-    int scalars = 0;
+    const char *keys[MAX_ARGUMENTS + 2] = {NULL}, **next = keys;
     for (int i = 0; i < assignment->argument_count; i++)
         if (assignment->arguments[i].role == ROLE_SCALAR)
-            names[scalars++] = assignment->arguments[i].name;
-    names[scalars] = "hidden";
-    if (!read_mapping(reader, node, "a case", names))
-        return;
-    names[scalars] = NULL;
+            *next++ = assignment->arguments[i].name;
+    *next = "hidden";
+    read_mapping(reader, node, "a case", keys);
     if (use != CASE_CORRECTNESS)
         refuse(reader, node, "hidden", "only a correctness case can be hidden");
     result->hidden = read_flag(reader, optional(reader, node, "hidden"));
-    bind_scalars(reader, node, assignment, values, result);
-    if (reader->error)
-        return;
+    for (int i = 0; i < assignment->argument_count; i++) {
+        const Argument *argument = &assignment->arguments[i];
+        if (argument->role == ROLE_SCALAR)
+            result->bindings[i].value =
+                read_typed(reader, required(reader, node, argument->name), NULL, argument->type, 1);
+    }
+    if (!reader->error)
+        bind_case(reader, node, assignment, formulas, use, result);
+}
+
+void bind_case(Reader *reader, Node *node, const Assignment *assignment, const Formulas *formulas,
+               CaseUse use, Case *result)
+{
+    const char *names[MAX_ARGUMENTS + 1] = {NULL};
+    double values[MAX_ARGUMENTS] = {0};
+    GString *label = g_string_new(NULL);
+    for (int i = 0, scalars = 0; i < assignment->argument_count; i++) {
+        if (assignment->arguments[i].role != ROLE_SCALAR)
+            continue;
+        names[scalars] = assignment->arguments[i].name;
+        values[scalars] = result->bindings[i].value;
+        g_string_append_printf(label, "%s%s=%.15g", scalars ? ", " : "", names[scalars],
+                               values[scalars]);
+        scalars++;
+    }
+    result->label = reader_keep(reader, g_string_free(label, FALSE));
 
     Scope scope = {names, values};
     double bytes = 0;

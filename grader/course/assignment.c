@@ -217,6 +217,13 @@ static char *evidence_hash(const Assignment *assignment)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, text->len);
 }
 
+Formulas formulas_of(Reader *reader, Node *assignment)
+{
+    return (Formulas){required(reader, assignment, "arguments"),
+                      optional(reader, optional(reader, assignment, "correctness"), "tolerance"),
+                      optional(reader, optional(reader, assignment, "limits"), "instructions")};
+}
+
 void read_assignment(Reader *reader, Node *node, int arch, Assignment *assignment)
 {
     read_mapping(reader, node, "an assignment",
@@ -233,13 +240,10 @@ void read_assignment(Reader *reader, Node *node, int arch, Assignment *assignmen
             reader_fail(reader, name, "duplicate name: there is already an assignment '%s'",
                         earlier->name);
 
-    Node *limits = optional(reader, node, "limits");
     Node *correctness = required(reader, node, "correctness");
-    Formulas formulas = {required(reader, node, "arguments"),
-                         optional(reader, correctness, "tolerance"),
-                         optional(reader, limits, "instructions")};
+    Formulas formulas = formulas_of(reader, node);
     read_arguments(reader, formulas.arguments, assignment);
-    read_limits(reader, limits, &assignment->limits);
+    read_limits(reader, optional(reader, node, "limits"), &assignment->limits);
 
     read_mapping(reader, correctness, "'correctness'", WORDS("points", "tolerance", "cases"));
     assignment->correctness_points = read_points(reader, correctness);

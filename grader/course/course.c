@@ -1,5 +1,6 @@
 // Finds assignments.yaml and reads its top level.
 #include <glib/gstdio.h>
+#include <math.h>
 
 #include "course/sections.h"
 
@@ -130,6 +131,26 @@ Course *course_load(const char *path, GError **error)
     if (!read_file(found, &text, &length, error) || !text)
         return NULL;
     return parse(found, text, length, true, error);
+}
+
+const Case *course_shrink(const Assignment *assignment, const Case *of, double divisor)
+{
+    Course *course = (Course *)assignment->course; // it gains the copy, and changes in no other way
+    Reader reader = {.path = course->path, .course = course};
+    Case *copy = reader_allocate(&reader, 1, sizeof *copy);
+    for (int i = 0; i < assignment->argument_count; i++) {
+        double value = of->bindings[i].value;
+        bool is_size = assignment->arguments[i].type < WG_FLOAT && value >= 64;
+        copy->bindings[i].value = is_size ? MAX(1, floor(value / divisor)) : value;
+    }
+    Node *list =
+        required(&reader, reader_open(&reader, course->text, course->length), "assignments");
+    Node *node = list_item(&reader, list, assignment - course->assignments);
+    Formulas formulas = formulas_of(&reader, node);
+    bind_case(&reader, node, assignment, &formulas, CASE_SPEED, copy);
+    reader_close(&reader);
+    g_autoptr(GError) error = reader.error;
+    return error ? NULL : copy;
 }
 
 void course_free(Course *course)

@@ -118,6 +118,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Course, course_free)
 // An unknown name gives an error with the nearest one.
 const Assignment *course_find(const Course *course, const char *name, GError **error);
 
+// A smaller copy of a case, which the course keeps: every whole-number scalar of 64 or more is
+// divided, and the expressions are worked out again. NULL where one of them then fails.
+const Case *course_shrink(const Assignment *assignment, const Case *of, double divisor);
+
 double assignment_max_score(const Assignment *assignment);
 
 // An output or an inout.

@@ -211,8 +211,8 @@ static void print_speed(FILE *out, const json_t *result, bool correct)
     bool measured = strcmp(member_text(speed, "source"), "measured") == 0;
     print_ink(out, INK_PLAIN, "%s\n",
               member_flag(speed, "forfeited")    ? "forfeited"
+              : member_flag(speed, "disturbed")  ? "not measured: the GPU was disturbed"
               : !measured                        ? "not measured"
-              : member_flag(speed, "disturbed")  ? "disturbed, so it does not count"
               : member_flag(speed, "indication") ? "an indication, from this GPU's copy speed"
                                                  : "measured");
     print_wrapped(out, 4, member_text(speed, "reason"));

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "base/base.h"
+
 static GPtrArray *kept; // reachable until exit, so that LeakSanitizer reports only the product
 static char *run_folder, *test_folder;
 
@@ -67,9 +69,7 @@ const char *scratch_path(const char *name)
 const char *scratch_file(const char *name, const char *text)
 {
     const char *path = scratch_path(name);
-    g_autofree char *folder = g_path_get_dirname(path);
-    ck_assert_int_eq(g_mkdir_with_parents(folder, 0755), 0);
-    ck_assert(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL));
+    ck_assert(write_file(path, text, -1, NULL));
     return path;
 }
 
