@@ -2,7 +2,7 @@
 # Finds what this machine lacks, says so, and installs it. Silent when nothing is missing.
 # The Makefile runs it before anything else.
 #
-#   scripts/setup.sh [build|test|ci]
+#   scripts/setup.sh [build|test|deb|ci]
 #
 # SETUP chooses how the distribution's packages arrive:
 #   ask     the default: apt as root; otherwise ask before sudo, and without a yes do as `local`
@@ -56,7 +56,7 @@ present() {
 # Fills `missing` with Debian's names, and `from_conda` with what conda-forge has of them.
 survey() {
     missing=() from_conda=()
-    local -A rank=([build]=1 [test]=2 [ci]=3)
+    local -A rank=([build]=1 [test]=2 [deb]=3 [ci]=4)
     local level probe debian conda names
     while read -r level probe debian conda; do
         [[ $level == '#'* ]] || ((rank[$level] > rank[$need])) || present "$probe" && continue
@@ -148,7 +148,10 @@ WRAPPER
 }
 
 find_conda() {
-    type -P micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}" | head -n 1 | grep .
+    local program
+    for program in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
+        type -P "$program" && return
+    done
 }
 
 # conda_install FOLDER PACKAGE...
@@ -156,7 +159,7 @@ conda_install() {
     local folder=$1 verb=create
     shift
     [[ -d $folder/conda-meta ]] && verb=install
-    "$(find_conda)" "$verb" -qy -p "$folder" --override-channels -c conda-forge "$@" >&2
+    "$(find_conda)" "$verb" -y -p "$folder" --override-channels -c conda-forge "$@" >/dev/null
 }
 
 unpack_from_conda() {
@@ -183,7 +186,7 @@ provide_packages() {
     fi
     survey
     ((${#missing[@]} == 0)) ||
-        give_up "could not install ${missing[*]}. On Debian or Ubuntu, have this run:" \
+        give_up "could not install them all. On Debian or Ubuntu, have this run:" \
             "    sudo apt-get update && sudo apt-get install ${missing[*]}" \
             "(Ubuntu keeps some in its \"universe\" section.) Elsewhere, install the same libraries." \
             "Name another prefix in PKG_CONFIG_PATH or, for libcsv, in CPATH and LIBRARY_PATH."
@@ -202,7 +205,7 @@ install_cuda_wheels() {
 have_pip() { python3 -m pip --version &>/dev/null; }
 
 provide_nvcc() {
-    "$scripts/find-cuda.sh" >/dev/null && return
+    bash "$scripts/find-cuda.sh" >/dev/null && return
     say "this machine lacks nvcc 12 or later, the CUDA compiler (it needs no GPU)"
     rm -rf "$deps/cuda"
     mkdir -p "$deps"
@@ -213,7 +216,7 @@ provide_nvcc() {
         say "installing CUDA $cuda_version from NVIDIA's Python wheels into .deps/cuda"
         install_cuda_wheels || rm -rf "$deps/cuda"
     fi
-    "$scripts/find-cuda.sh" >/dev/null ||
+    bash "$scripts/find-cuda.sh" >/dev/null ||
         give_up "could not install nvcc. Do one of these, and run make again:" \
             "  - put a CUDA toolkit's bin/ on PATH (on a cluster: module load cuda)" \
             "  - install micromamba or conda, which need no root; make then runs" \
@@ -221,7 +224,7 @@ provide_nvcc() {
             "  - sudo apt-get install python3-pip"
 }
 
-[[ $need =~ ^(build|test|ci)$ ]] || give_up "unknown need '$need'" "Usage: $0 [build|test|ci]"
+[[ $need =~ ^(build|test|deb|ci)$ ]] || give_up "unknown need '$need'" "Usage: $0 [build|test|deb|ci]"
 [[ $method =~ ^(ask|sudo|local)$ ]] ||
     give_up "unknown SETUP '$method'" "It takes ask, sudo or local; make also takes off."
 provide_packages
