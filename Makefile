@@ -38,11 +38,16 @@ SHARE := $(BUILD)/share
 SHARED_FILES := $(if $(wildcard .deps),$(SHARE)/deps)
 include $(filter-out mk/toolchain.mk,$(wildcard mk/*.mk))
 
-.PHONY: all grade clean FORCE
+.PHONY: all grade check clean FORCE
 all: $(BUILD)/warpgrade $(SHARED_FILES)
 
 grade: all
 	@$(BUILD)/warpgrade grade "$(SUBMISSIONS)" --out "$(RESULTS)" $(GRADE_FLAGS)
+
+# As in a handout: one exercise in full with NAME=..., and otherwise the progress on all of them.
+# WSL puts a NAME of its own into the environment.
+check: all
+	@$(BUILD)/warpgrade $(if $(filter command line,$(origin NAME)),check $(NAME),list --check)
 
 clean:
 	rm -rf $(BUILD)
@@ -63,10 +68,10 @@ $(BUILD)/obj/%.o: %.c
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(FILE_FLAGS) -MMD -MP -c -o $@ $<
 
 # grader/cli/cmd_NAME.c defines command_NAME, so adding the file adds the command.
+LIST_COMMANDS = printf 'COMMAND(%s)\n' $(patsubst grader/cli/cmd_%.c,%,$(sort $(wildcard grader/cli/cmd_*.c)))
 $(call objects,grader/cli/cli.c): $(BUILD)/commands.inc
 $(BUILD)/commands.inc: FORCE
 	@mkdir -p $(@D)
-	@printf 'COMMAND(%s)\n' $(patsubst grader/cli/cmd_%.c,%,$(sort $(wildcard grader/cli/cmd_*.c))) >$@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+	@$(LIST_COMMANDS) | cmp -s - $@ || $(LIST_COMMANDS) >$@
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,116 @@
+// `handout`: makes the students' copy of the course, which builds and checks by itself.
+#include <glib/gstdio.h>
+
+#include "cli/cli.h"
+#include "cli/progress.h"
+#include "cli/template.h"
+#include "handout/handout.h"
+#include "report/terminal.h"
+
+static bool check_target(const char *target, GError **error)
+{
+    g_autoptr(GDir) folder = g_dir_open(target, 0, NULL);
+    if (folder ? !g_dir_read_name(folder) : !g_file_test(target, G_FILE_TEST_EXISTS))
+        return true;
+    return fail_usage(error, "%s exists, and what it holds would reach the students too. Name a new "
+                             "or an empty folder.", target);
+}
+
+// The likeliest leak is a skeleton that its author has tried out, and a leak cannot be taken back.
+static bool check_skeletons(const Course *course, GError **error)
+{
+    g_autoptr(json_t) results = progress_judge_all(course, DEVICE_CPU);
+    for (int i = 0; i < course->assignment_count; i++) {
+        const json_t *result = json_array_get(results, i);
+        const char *skeleton = course->assignments[i].skeleton;
+        const char *verdict = member_text(result, "verdict");
+        if (strcmp(verdict, "grader-error") == 0)
+            return fail_fault(error, "%s could not be checked: %s", skeleton,
+                              member_text(result, "message"));
+        if (member_number(result, "score") > 0 || strcmp(verdict, "correct") == 0)
+            return fail_usage(error, "%s earns %g points, so it gives part of a solution away. "
+                                     "Restore the skeleton, and try again.",
+                              skeleton, member_number(result, "score"));
+    }
+    return true;
+}
+
+static bool write_front_files(const Course *course, const char *folder, GError **error)
+{
+    static const char *const files[][2] = {{"handout/README.md.in", "README.md"},
+                                           {"handout/Makefile.in", "Makefile"},
+                                           {"handout/gitignore.in", ".gitignore"},
+                                           {"handout/gitattributes.in", ".gitattributes"}};
+    g_autoptr(GString) rows = g_string_new(NULL);
+    for (int i = 0; i < course->assignment_count; i++) {
+        const Assignment *assignment = &course->assignments[i];
+        g_autoptr(GString) title = g_string_new(assignment->title);
+        g_string_replace(title, "|", "\\|", 0);
+        g_string_append_printf(rows, "| `%s` | [%s](exercises/%s/README.md) | %g |\n",
+                               assignment->name, g_strdelimit(title->str, "\n", ' '),
+                               assignment->name, assignment_max_score(assignment));
+    }
+    const char *pairs[] = {"@FIRST@", course->assignments[0].name, "@EXERCISES@", rows->str,
+                           "@TITLE@", course->title, NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *text = template_fill(files[i][0], pairs, error);
+        g_autofree char *path = g_build_filename(folder, files[i][1], NULL);
+        if (!text || !write_file(path, text, -1, error))
+            return false;
+    }
+    return true;
+}
+
+// It is made beside the target and then renamed, so a failure leaves no half of a handout.
+static bool write_handout(const Course *course, const char *target, GError **error)
+{
+    g_autofree char *real = realpath(target, NULL);
+    g_autofree char *path = g_canonicalize_filename(real ? real : target, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *draft = g_build_filename(parent, ".handout-XXXXXX", NULL);
+    if (g_mkdir_with_parents(parent, 0777) != 0 || !g_mkdtemp_full(draft, 0777))
+        return fail_usage(error, "Cannot make %s: %s", target, g_strerror(errno));
+    bool done = handout_write_course(course, draft, error) && handout_write_tool(draft, error) &&
+                write_front_files(course, draft, error) && check_skeletons(course, error) &&
+                (g_rename(draft, path) == 0 ||
+                 fail_usage(error, "Cannot make %s: %s", target, g_strerror(errno)));
+    if (!done)
+        remove_tree(draft);
+    return done;
+}
+
+static int run(char **words)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Course) course = course_load(cli_options.course, &error);
+    if (course && course->handout)
+        return cli_usage("this is a students' copy already. Run `handout` in the staff's");
+    if (!course || !check_target(words[0], &error) || !write_handout(course, words[0], &error))
+        return cli_fail(error);
+
+    int hidden = 0;
+    for (int i = 0; i < course->assignment_count; i++) {
+        const Assignment *assignment = &course->assignments[i];
+        for (int j = 0; j < assignment->case_count; j++)
+            hidden += assignment->cases[j].hidden;
+        if (assignment->speed_case_count && assignment->reference_copy_share == 0)
+            print_ink(stderr, INK_WARN, "%s has no reference_copy_share, so students get no "
+                                        "indication of its speedup.\n", assignment->name);
+    }
+    print_ink(stdout, INK_BOLD, "Wrote the students' copy to %s.\n", words[0]);
+    printf("Exercises: %d. Hidden cases left out: %d. Students run `make check` there.\n",
+           course->assignment_count, hidden);
+    return STATUS_DONE;
+}
+
+const Command command_handout = {
+    .name = "handout",
+    .operands = "DIR",
+    .audience = FOR_INSTRUCTORS,
+    .summary = "Make the students' copy, with no solution and no hidden case",
+    .examples = "  warpgrade handout ../gpu-course\n",
+    .shared = TAKES_COURSE | TAKES_JOBS | TAKES_SANDBOX,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

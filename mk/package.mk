@@ -1,0 +1,84 @@
+# make install     the tool and the library, under $(DESTDIR)$(PREFIX); `make uninstall` undoes it
+# make dist        the whole project as a tarball, in $(BUILD)
+# make deb         a Debian package of what `make install` installs, in $(BUILD)
+#
+# No course is installed: submissions can read /usr, and a course holds the solutions.
+
+PREFIX ?= /usr/local
+MAINTAINER ?= The warpgrade project <warpgrade@example.invalid>
+BUNDLED ?= $(wildcard .deps/.)
+RELEASE := warpgrade-$(VERSION)
+TAR := tar --sort=name --owner=0 --group=0 --numeric-owner --mode=go-w,a+rX
+
+# Everything in share/ ships with the tool.
+SHARE_SOURCES := $(wildcard share/*.* share/*/*)
+SHARED_FILES += $(SHARE_SOURCES:share/%=$(SHARE)/%) $(SHARE)/source.tar.gz
+
+$(SHARE_SOURCES:share/%=$(SHARE)/%): $(SHARE)/%: share/%
+	@install -Dm644 $< $@
+
+# What a handout and a Gradescope grader build the tool from. Students get all of it, so it is a
+# list of what may go: no course, test or benchmark, and none of the templates of `new`.
+TOOL_SOURCES := $(sort Makefile $(wildcard mk/*.mk scripts/* LICENSE common/*.* grader/*/*.* \
+	grader/*/*/*.* examples/timing/* \
+	$(patsubst %,docs/%.md,students findings metrics estimates run timing results)) \
+	$(filter-out share/new/%,$(SHARE_SOURCES)))
+
+$(SHARE)/source.tar.gz: $(TOOL_SOURCES)
+	@mkdir -p $(@D)
+	@$(TAR) -czf $@ $(TOOL_SOURCES)
+
+# The library for other CUDA programs. nvcc adds the CUDA runtime itself.
+PACKAGE := $(BUILD)/package
+$(PACKAGE)/libwarpgrade.a: $(call objects,$(COMMON_SOURCES))
+	@mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^
+
+$(PACKAGE)/warpgrade.pc: Makefile
+	@mkdir -p $(@D)
+	@printf '%s\n' 'prefix=$${pcfiledir}/../..' '' 'Name: warpgrade' 'Version: $(VERSION)' \
+		'Description: Timing, statistics, input filling and error checks for CUDA programs' \
+		'Cflags: -I$${prefix}/include/warpgrade' \
+		'Libs: -L$${prefix}/lib -lwarpgrade -lm -ldl -lpthread' >$@
+
+$(PACKAGE)/manual $(PACKAGE)/completion: $(PACKAGE)/%: all
+	@mkdir -p $(@D)
+	@$(BUILD)/warpgrade $* >$@
+
+.PHONY: install uninstall dist deb
+ROOT = $(DESTDIR)$(PREFIX)
+install: $(addprefix $(PACKAGE)/,libwarpgrade.a warpgrade.pc manual completion)
+	@echo "  install $(ROOT)"
+	@install -Dm755 $(BUILD)/warpgrade "$(ROOT)/bin/warpgrade"
+	@install -Dm644 -t "$(ROOT)/lib" $(PACKAGE)/libwarpgrade.a
+	@install -Dm644 -t "$(ROOT)/lib/pkgconfig" $(PACKAGE)/warpgrade.pc
+	@install -Dm644 -t "$(ROOT)/include/warpgrade" $(wildcard common/*.h common/*.cuh)
+	@install -Dm644 -t "$(ROOT)/share/doc/warpgrade" $(wildcard README.md LICENSE docs/*.*)
+	@install -Dm644 $(PACKAGE)/manual "$(ROOT)/share/man/man1/warpgrade.1"
+	@install -Dm644 $(PACKAGE)/completion "$(ROOT)/share/bash-completion/completions/warpgrade"
+	@install -d "$(ROOT)/share/warpgrade"
+	@$(TAR) -cf $(PACKAGE)/share.tar -C $(SHARE) --exclude ./deps .
+	@tar -xpf $(PACKAGE)/share.tar -C "$(ROOT)/share/warpgrade" --no-same-owner
+ifneq ($(BUNDLED),)
+	@echo "  install what set-up fetched, so that nothing is needed from this folder"
+	@rm -rf "$(ROOT)/share/warpgrade/deps" && cp -RP $(BUNDLED) "$(ROOT)/share/warpgrade/deps"
+	@chmod -R a+rX "$(ROOT)/share/warpgrade/deps"
+endif
+
+uninstall:
+	cd "$(ROOT)" && rm -rf bin/warpgrade lib/libwarpgrade.a lib/pkgconfig/warpgrade.pc \
+		include/warpgrade share/warpgrade share/doc/warpgrade share/man/man1/warpgrade.1 \
+		share/bash-completion/completions/warpgrade
+
+DIST_FILES := $(wildcard Makefile README.md LICENSE assignments.yaml .ci .clang-format .clang-tidy \
+	.gitattributes .gitignore bench common docs examples exercises grader mk scripts share solutions tests)
+
+dist:
+	@mkdir -p $(BUILD)
+	@$(TAR) -czf $(BUILD)/$(RELEASE).tar.gz --transform 's,^,$(RELEASE)/,S' $(DIST_FILES)
+	@echo "  wrote $(BUILD)/$(RELEASE).tar.gz"
+
+# nvcc stays out of the package: it is NVIDIA's to distribute, and large.
+deb: all
+	@rm -rf $(PACKAGE)/deb
+	@$(MAKE) --no-print-directory install DESTDIR=$(PACKAGE)/deb PREFIX=/usr BUNDLED=
+	@bash scripts/make-deb.sh $(PACKAGE)/deb $(VERSION) '$(MAINTAINER)' $(BUILD)
