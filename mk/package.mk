@@ -1,11 +1,13 @@
 # make install     the tool and the library, under $(DESTDIR)$(PREFIX); `make uninstall` undoes it
-# make dist        the whole project as a tarball, in $(BUILD)
-# make deb         a Debian package of what `make install` installs, in $(BUILD)
+# make dist        the whole project as a tarball, in $(PACKAGES_TO)
+# make deb         a Debian package of what `make install` installs, in $(PACKAGES_TO)
+# make trial-install   builds and installs each of them afresh, and grades a class with it
 #
 # No course is installed: submissions can read /usr, and a course holds the solutions.
 
 PREFIX ?= /usr/local
 MAINTAINER ?= The warpgrade project <warpgrade@example.invalid>
+PACKAGES_TO ?= $(BUILD)
 BUNDLED ?= $(wildcard .deps/.)
 RELEASE := warpgrade-$(VERSION)
 TAR := tar --sort=name --owner=0 --group=0 --numeric-owner --mode=go-w,a+rX
@@ -44,7 +46,7 @@ $(PACKAGE)/manual $(PACKAGE)/completion: $(PACKAGE)/%: all
 	@mkdir -p $(@D)
 	@$(BUILD)/warpgrade $* >$@
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb trial-install
 ROOT = $(DESTDIR)$(PREFIX)
 install: $(addprefix $(PACKAGE)/,libwarpgrade.a warpgrade.pc manual completion)
 	@echo "  install $(ROOT)"
@@ -73,12 +75,15 @@ DIST_FILES := $(wildcard Makefile README.md LICENSE assignments.yaml .ci .clang-
 	.gitattributes .gitignore bench common docs examples exercises grader mk scripts share solutions tests)
 
 dist:
-	@mkdir -p $(BUILD)
-	@$(TAR) -czf $(BUILD)/$(RELEASE).tar.gz --transform 's,^,$(RELEASE)/,S' $(DIST_FILES)
-	@echo "  wrote $(BUILD)/$(RELEASE).tar.gz"
+	@mkdir -p $(PACKAGES_TO)
+	@$(TAR) -czf $(PACKAGES_TO)/$(RELEASE).tar.gz --transform 's,^,$(RELEASE)/,S' $(DIST_FILES)
+	@echo "  wrote $(PACKAGES_TO)/$(RELEASE).tar.gz"
 
 # nvcc stays out of the package: it is NVIDIA's to distribute, and large.
 deb: all
 	@rm -rf $(PACKAGE)/deb
 	@$(MAKE) --no-print-directory install DESTDIR=$(PACKAGE)/deb PREFIX=/usr BUNDLED=
-	@bash scripts/make-deb.sh $(PACKAGE)/deb $(VERSION) '$(MAINTAINER)' $(BUILD)
+	@bash scripts/make-deb.sh $(PACKAGE)/deb $(VERSION) '$(MAINTAINER)' $(PACKAGES_TO)
+
+trial-install: dist
+	@bash scripts/trial-install.sh $(PACKAGES_TO)/$(RELEASE).tar.gz

@@ -3,7 +3,7 @@
 
 SETUP ?= ask
 GOALS := $(or $(MAKECMDGOALS),all)
-NEED := $(if $(filter deb,$(GOALS)),deb,$(if $(filter test% sanitize-%,$(GOALS)),test,build))
+NEED := $(if $(filter deb trial-install,$(GOALS)),deb,$(if $(filter test% sanitize-%,$(GOALS)),test,build))
 
 # A dry run installs nothing: the shell's completion makes one at every press of Tab.
 DRY_RUN := $(strip $(foreach flag,n q,$(findstring $(flag),$(firstword -$(MAKEFLAGS)))))

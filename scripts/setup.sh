@@ -168,7 +168,10 @@ unpack_from_conda() {
     conda_install "$deps/conda" "$@" || return
     ln -sfn conda/lib "$deps/lib"
     ln -sfn conda/include "$deps/include"
-    link_programs conda/bin bwrap zip unzip pkg-config
+    link_programs conda/bin bwrap zip unzip
+    # conda's pkg-config is a script around this program, and does not work through a link.
+    [[ ! -e $deps/conda/bin/pkg-config.bin ]] ||
+        ln -sf ../conda/bin/pkg-config.bin "$deps/bin/pkg-config"
 }
 
 provide_packages() {
@@ -195,7 +198,7 @@ provide_packages() {
 # NVIDIA's wheels hold the same compiler as conda-forge's packages, laid out as one toolkit.
 install_cuda_wheels() {
     rm -rf "$deps/wheels"
-    python3 -m pip install -q --no-deps --only-binary :all: --target "$deps/wheels" \
+    PIP_ROOT_USER_ACTION=ignore python3 -m pip install -q --no-deps --only-binary :all: --target "$deps/wheels" \
         "${wheel_cuda[@]}" >&2 || return
     mv "$deps/wheels/nvidia/cu${cuda_version%.*}" "$deps/cuda"
     ln -s lib "$deps/cuda/lib64"
