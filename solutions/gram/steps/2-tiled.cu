@@ -19,7 +19,7 @@ __global__ void dot_rows(const float *a, float *c, int rows, int cols)
         __syncthreads(); // the tiles must be complete before they are read
         for (int k = 0; k < TILE; k++)
             sum += i_rows[y][k] * j_rows[x][k]; // expect: bank-conflict
-        __syncthreads(); // and read before they are loaded again
+        __syncthreads();                        // and read before they are loaded again
     }
     if (top + y < rows && left + x < rows)
         c[(top + y) * rows + left + x] = sum;

@@ -1,0 +1,25 @@
+// After the shuffles only lane 0 holds the row's sum, yet all 32 lanes store what they have.
+// expect: unsafe
+#include "warpgrade.h"
+
+constexpr int WARPS = 8;
+
+__global__ void dot_rows(const double *a, const double *x, double *y, int rows, int cols)
+{
+    size_t row = blockIdx.x * WARPS + threadIdx.y;
+    if (row >= rows)
+        return; // the whole warp leaves together, so the full mask below holds
+
+    double sum = 0;
+    for (int col = threadIdx.x; col < cols; col += 32)
+        sum += a[row * cols + col] * x[col];
+    for (int distance = 16; distance > 0; distance /= 2)
+        sum += __shfl_down_sync(0xffffffff, sum, distance);
+    y[row] = sum; // expect: race
+}
+
+void matvec(const double *a, const double *x, double *y, int rows, int cols)
+{
+    dot_rows<<<(rows + WARPS - 1) / WARPS, dim3(32, WARPS)>>>(a, x, y, rows, cols);
+    WG_CHECK(cudaGetLastError());
+}

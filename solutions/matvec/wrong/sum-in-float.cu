@@ -1,0 +1,22 @@
+// The running sum is a float, so only seven digits are right.
+// expect: wrong-answer
+#include "warpgrade.h"
+
+constexpr int THREADS = 256;
+
+__global__ void dot_rows(const double *a, const double *x, double *y, int rows, int cols)
+{
+    size_t row = blockIdx.x * THREADS + threadIdx.x;
+    if (row >= rows)
+        return;
+    float sum = 0;
+    for (int col = 0; col < cols; col++)
+        sum += a[row * cols + col] * x[col];
+    y[row] = sum;
+}
+
+void matvec(const double *a, const double *x, double *y, int rows, int cols)
+{
+    dot_rows<<<(rows + THREADS - 1) / THREADS, THREADS>>>(a, x, y, rows, cols);
+    WG_CHECK(cudaGetLastError());
+}

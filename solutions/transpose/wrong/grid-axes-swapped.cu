@@ -1,0 +1,20 @@
+// The grid's x counts rows, and the kernel's x counts columns. Right only for a square matrix.
+// expect: wrong-answer
+#include "warpgrade.h"
+
+constexpr int TILE = 32;
+
+__global__ void move_elements(const float *in, float *out, int rows, int cols)
+{
+    size_t col = blockIdx.x * TILE + threadIdx.x;
+    size_t row = blockIdx.y * TILE + threadIdx.y;
+    if (row < rows && col < cols)
+        out[col * rows + row] = in[row * cols + col];
+}
+
+void transpose(const float *in, float *out, int rows, int cols)
+{
+    dim3 grid((rows + TILE - 1) / TILE, (cols + TILE - 1) / TILE);
+    move_elements<<<grid, dim3(TILE, TILE)>>>(in, out, rows, cols);
+    WG_CHECK(cudaGetLastError());
+}
