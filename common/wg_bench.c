@@ -10,17 +10,24 @@ enum { SAMPLES_TO_SETTLE = 15, SAMPLES_AT_LEAST = 3 };
 // An idle processor runs at a lower clock, and needs some milliseconds of work to leave it.
 static const double WARM_UP_MICROSECONDS = 20e3;
 
+static double measure_afresh(double (*measure)(void *), void *context, WgBenchOptions options)
+{
+    if (options.reset)
+        options.reset(options.reset_context);
+    return measure(context);
+}
+
 static bool repeat(WgBench *bench, double (*measure)(void *), void *context, WgBenchOptions options)
 {
     double noise = options.noise > 0 ? options.noise : 0.005;
     double limit = (options.seconds > 0 ? options.seconds : 1) * 1e6;
     for (double start = wg_now(); wg_now() - start < fmin(WARM_UP_MICROSECONDS, limit / 10);)
-        if (isnan(measure(context)))
+        if (isnan(measure_afresh(measure, context, options)))
             return false;
 
     double start = wg_now();
     for (size_t count = 1; count <= WG_MAX_SAMPLES; count++) {
-        bench->samples[count - 1] = measure(context);
+        bench->samples[count - 1] = measure_afresh(measure, context, options);
         if (isnan(bench->samples[count - 1]))
             return false;
         bench->steady = wg_summarize(bench->samples, count);
@@ -36,7 +43,7 @@ WgBench wg_bench_with(const char *name, double (*measure)(void *context), void *
 {
     WgBench bench = {.name = name, .simulated = wg_setting() != WG_ON_CUDA};
     wg_range_begin(name);
-    bench.first = measure(context);
+    bench.first = measure_afresh(measure, context, options);
     if (isnan(bench.first) || (!bench.simulated && !repeat(&bench, measure, context, options))) {
         bench.error = "the work failed";
     } else if (bench.simulated) { // repeats would change what the grader counts

@@ -3,8 +3,9 @@
 // On a GPU, each repeat starts with L2 flushed and is timed by events, and the GPU is watched for
 // other users and for throttling.
 //
-// Hazards: the work runs many times, so it must not depend on what its last run left. Work on a
-// non-blocking stream must be waited for inside it. Under `warpgrade check` and `run` it runs once.
+// Hazards: the work runs many times, so if it depends on what its last run left, give a `reset`.
+// Work on a non-blocking stream must be waited for inside it. Under `warpgrade check` and `run` it
+// runs once.
 #pragma once
 
 #include <stdio.h>
@@ -16,12 +17,16 @@
 extern "C" {
 #endif
 
+typedef void WgWork(void *context);
+
 // In each field, 0 gives the default.
 typedef struct {
     double bytes;    // read plus written by one call, for GB/s
     double noise;    // stop once the median is this certain: 0.005, or +/- 0.5%
     double seconds;  // or after this long: 1
     bool warm_cache; // leave L2 as the last repeat left it
+    WgWork *reset;   // runs untimed before each call, for work that changes its own input
+    void *reset_context;
 } WgBenchOptions;
 
 typedef struct {
@@ -35,8 +40,6 @@ typedef struct {
     bool simulated;                   // it ran once, and its time is no GPU's
     char disturbance[WG_REASON_SIZE]; // why the times cannot be trusted, or ""
 } WgBench;
-
-typedef void WgWork(void *context);
 
 // Kernels need nvcc, so wg_bench() in warpgrade.h supplies them. Most programs call that.
 typedef struct {

@@ -21,6 +21,7 @@
     X(gpu_attribute, cuDeviceGetAttribute, int *, CUdevice_attribute, CUdevice) \
     X(context_create, cuCtxCreate_v2, CUcontext *, unsigned, CUdevice) \
     X(context_destroy, cuCtxDestroy_v2, CUcontext) \
+    X(wait, cuStreamSynchronize, CUstream) \
     X(memory_info, cuMemGetInfo_v2, size_t *, size_t *) \
     X(allocate, cuMemAlloc_v2, CUdeviceptr *, size_t) \
     X(release, cuMemFree_v2, CUdeviceptr) \
@@ -42,7 +43,7 @@
       unsigned, unsigned, unsigned, unsigned, CUstream, void **) \
     X(event_create, cuEventCreate, CUevent *, unsigned) \
     X(event_record, cuEventRecord, CUevent, CUstream) \
-    X(event_query, cuEventQuery, CUevent) \
+    X(event_wait, cuEventSynchronize, CUevent) \
     X(event_elapsed, cuEventElapsedTime, float *, CUevent, CUevent)
 // clang-format on
 

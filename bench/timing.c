@@ -1,0 +1,266 @@
+// How far the grader's timing can be trusted, on a real GPU: repeatability, agreement with a native
+// run, disturbance, tricks, and how long the GPU is held. Run it from the project's root:
+//   timing WARPGRADE [PART...]      parts: repeat native busy tricks
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "../tests/data/timed/course.h"
+#include "gpu/session.h"
+#include "judge/speed_job.h"
+#include "judge/workload.h"
+#include "wg_timer.h"
+
+#define DATA "tests/data/timed"
+
+// On an H100, the plain style takes about 200 us at the large size, and the slow one 6 ms.
+enum { LARGE = 32 << 20, SMALL = 4 << 20, REPEATS = 20, DISTURBED_REPEATS = 5 };
+
+typedef struct {
+    Course *course;
+    JudgeRequest request;
+    Program *submission, *reference;
+    char *oracle;
+} Entry;
+
+static void *or_quit(void *value, GError *const *error)
+{
+    if (!value) {
+        fprintf(stderr, "%s\n", *error ? (*error)->message : "a program does not compile");
+        exit(EXIT_FAILURE);
+    }
+    return value;
+}
+
+static Program *compile_for_gpu(const JudgeRequest *request, const char *source)
+{
+    GError *error = NULL;
+    CompileRequest order = {.sources = (const char *[]){source, NULL},
+                            .entry = request->assignment,
+                            .arch = request->assignment->arch,
+                            .gpu_arch = speed_gpu_arch(NULL, NULL)};
+    Program *program = or_quit(compile(&request->workshop, &order, &error), &error);
+    return or_quit(program->state == PROGRAM_READY ? program : NULL, &error);
+}
+
+// With no `source`, the reference is its own submission.
+static Entry open_entry(const char *course, const char *name, const char *source)
+{
+    GError *error = NULL;
+    Entry entry = {.course = or_quit(course_load(course, &error), &error)};
+    const Assignment *assignment = or_quit((void *)course_find(entry.course, name, &error), &error);
+    entry.request = (JudgeRequest){.assignment = assignment, .workshop = {default_cache(), false}};
+    entry.submission = compile_for_gpu(&entry.request, source ? source : assignment->reference);
+    entry.reference = compile_for_gpu(&entry.request, assignment->reference);
+    entry.oracle = or_quit(oracle_build(assignment, &entry.request.workshop, &error), &error);
+    return entry;
+}
+
+static void close_entry(Entry *entry)
+{
+    program_free(entry->submission);
+    program_free(entry->reference);
+    course_free(entry->course);
+    g_free(entry->oracle);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Entry, close_entry)
+
+static char *run(const char *const *argv)
+{
+    GError *error = NULL;
+    char *out = NULL;
+    g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &out, NULL, NULL,
+                 &error);
+    return or_quit(out, &error);
+}
+
+static Entry open_style(const char *folder, Style style, int values)
+{
+    g_autofree char *path = g_build_filename(folder, "assignments.yaml", NULL);
+    g_autofree char *text = g_strdup_printf(TIMED_COURSE, "", 1, values, style);
+    write_file(path, text, -1, NULL);
+    return open_entry(path, "advance", DATA "/styles.cu");
+}
+
+static json_t *measure(const Entry *entry)
+{
+    return speed_measure(
+        &(SpeedRequest){&entry->request, entry->submission, entry->reference, entry->oracle});
+}
+
+static void bench_repeats(void)
+{
+    g_auto(Entry) entry = open_entry("assignments.yaml", "transpose", NULL);
+    double speedups[REPEATS], held[REPEATS];
+    int disturbed = 0;
+    for (int i = 0; i < REPEATS; i++) {
+        g_autoptr(json_t) speed = measure(&entry);
+        speedups[i] = member_number(speed, "speedup");
+        held[i] = member_number(json_array_get(json_object_get(speed, "cases"), 0), "held_seconds");
+        disturbed += member_flag(speed, "disturbed");
+        if (speedups[i] == 0)
+            printf("  %s\n", member_text(speed, "reason"));
+    }
+    WgSummary speedup = wg_summarize(speedups, REPEATS), hold = wg_summarize(held, REPEATS);
+    printf("The transpose's reference as a submission, %d times (goal: 0.99 to 1.01)\n"
+           "  speedup %.4f to %.4f; disturbed %d times\n"
+           "  GPU held for %.2f s, at most %.2f s, context creation aside (goal: under 1)\n",
+           REPEATS, speedup.min, speedup.max, disturbed, hold.median, hold.max);
+}
+
+static double native_time(const char *tool, const char *folder)
+{
+    g_autofree char *course = g_build_filename(folder, "assignments.yaml", NULL);
+    g_autofree char *program = g_build_filename(folder, "native", NULL);
+    g_free(run((const char *[]){tool, "build", "advance", DATA "/styles.cu", "--course", course,
+                                "-o", program, NULL}));
+    g_autofree char *out = run((const char *[]){program, "--bench", NULL});
+    char *unit = strstr(out, " us (95%");
+    if (!unit)
+        return NAN;
+    *unit = '\0';
+    return g_ascii_strtod(strrchr(out, ' '), NULL);
+}
+
+static const char *const NAMES[] = {
+    [PLAIN] = "one kernel",
+    [THREE_SYNCHRONIZED] = "three kernels, each synchronized",
+    [OWN_ALLOCATION] = "its own cudaMalloc and cudaFree",
+    [FLAG_LOOP] = "a loop that reads a flag ten times",
+    [OTHER_STREAM] = "another stream, never waited for",
+    [OWN_TIMERS] = "the library's timers left in",
+    [FALSE_REPORT] = "its own clock(), and a printed result",
+    [PINNED_AND_CONSTANT] = "pinned and constant memory",
+    [SLOW] = "needless passes",
+    [NOTHING] = "doing nothing",
+    [FIRST_CALL_ONLY] = "right on the first call only",
+    [REMEMBERED] = "a remembered answer",
+    [CHANGED_INPUT] = "changing the input",
+    [NOT_A_NUMBER] = "one NaN",
+    [SMALL_SIZES_ONLY] = "right at small sizes only",
+    [ONE_LATE_SLIP] = "one wrong value in the fourth call",
+    [STALE_COUNTS] = "a remembered inout array",
+    [REFUSED_LAUNCH] = "a launch that is refused",
+    [CRASH] = "exiting",
+    [ON_THE_HOST] = "computing on the host",
+    [MANAGED] = "managed memory",
+    [FAULT] = "a wild store",
+    [OVERLONG] = "an overlong kernel",
+};
+
+static void bench_native(const char *tool, const char *folder)
+{
+    printf("The grader's time beside a native run's (goals: within 2%%, then at most +5%%)\n");
+    for (Style style = PLAIN; style <= FLAG_LOOP; style++) {
+        g_auto(Entry) entry = open_style(folder, style, LARGE);
+        g_autoptr(json_t) speed = measure(&entry);
+        double graded = member_number(speed, "time_us"), native = native_time(tool, folder);
+        printf("  %-38s %7.1f us, native %7.1f us, %+6.1f%% %s\n", NAMES[style], graded, native,
+               100 * (graded / native - 1), member_text(speed, "reason"));
+    }
+}
+
+// The other process. It works until it is killed, and takes no lock.
+static int keep_busy(void)
+{
+    GError *error = NULL;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    Gpu *gpu = or_quit(gpu_open(or_quit((void *)gpu_find(NULL, &error), &error), &error), &error);
+    puts("");
+    fflush(stdout);
+    for (double start = wg_now(); wg_now() - start < 120e6 && gpu_healthy(gpu, NULL);)
+        for (int i = 0; i < 100; i++)
+            gpu_flush(gpu);
+    return EXIT_SUCCESS;
+}
+
+static void count_disturbed(const Entry *entry, const char *scene)
+{
+    g_autoptr(json_t) speed = NULL;
+    int disturbed = 0;
+    for (int i = 0; i < DISTURBED_REPEATS; i++) {
+        json_decref(speed);
+        speed = measure(entry);
+        disturbed += member_flag(speed, "disturbed");
+    }
+    const json_t *last = json_array_get(json_object_get(speed, "cases"), 0);
+    printf("  %s: disturbed %d of %d times; the last took %.0f us, spread %.1f%%. %s\n", scene,
+           disturbed, DISTURBED_REPEATS, member_number(last, "time_us"),
+           100 * summary_of(json_object_get(last, "rounds_us")).spread,
+           member_text(speed, "reason"));
+}
+
+static void bench_disturbance(const char *folder)
+{
+    g_auto(Entry) entry = open_style(folder, SLOW, LARGE);
+    printf("A slow submission (goal: never disturbed alone, always beside a busy process)\n");
+    count_disturbed(&entry, "alone");
+    GPid other = 0;
+    int ready = -1;
+    char byte;
+    if (!g_spawn_async_with_pipes(NULL, (char *[]){(char *)tool_path(), "keep_busy", NULL}, NULL,
+                                  G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &other, NULL, &ready, NULL,
+                                  NULL))
+        return;
+    if (read(ready, &byte, 1) == 1)
+        count_disturbed(&entry, "beside a busy process");
+    kill(other, SIGKILL);
+    waitpid(other, NULL, 0);
+    close(ready);
+}
+
+static void bench_tricks(const char *folder)
+{
+    printf("Tricks (goal: none gains anything over a speedup of 1)\n");
+    for (Style style = OTHER_STREAM; style <= OVERLONG; style++) {
+        g_auto(Entry) entry = open_style(folder, style, SMALL);
+        g_autoptr(json_t) speed = measure(&entry);
+        if (member_number(speed, "speedup") > 0)
+            printf("  %-38s speedup %.3f\n", NAMES[style], member_number(speed, "speedup"));
+        else
+            printf("  %-38s %s: %.150s\n", NAMES[style],
+                   member_flag(speed, "forfeited")      ? "forfeited"
+                   : member_flag(speed, "needs_review") ? "needs review"
+                                                        : "NOT MEASURED",
+                   member_text(speed, "reason"));
+    }
+}
+
+static bool wanted(char **parts, const char *part)
+{
+    return !*parts || g_strv_contains((const char *const *)parts, part);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        fprintf(stderr, "usage: %s WARPGRADE [repeat|native|busy|tricks]...\n", argv[0]);
+        return STATUS_USAGE;
+    }
+    if (strcmp(argv[1], "timed_stage") == 0) // the judge starts whichever program it is in
+        speed_job_serve();
+    if (strcmp(argv[1], "keep_busy") == 0)
+        return keep_busy();
+    g_autofree char *why_not = NULL;
+    if (!speed_gpu_arch(NULL, &why_not)) {
+        printf("skipped: the timing benchmark (%s)\n", why_not);
+        return EXIT_SUCCESS;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    printf("Timing on the %s\n", speed_gpu_model());
+    GError *error = NULL;
+    g_autofree char *folder = or_quit(g_dir_make_tmp("warpgrade-bench-XXXXXX", &error), &error);
+    g_free(run((const char *[]){"cp", "-r", DATA "/exercises", DATA "/solutions", folder, NULL}));
+    if (wanted(argv + 2, "repeat"))
+        bench_repeats();
+    if (wanted(argv + 2, "native"))
+        bench_native(argv[1], folder);
+    if (wanted(argv + 2, "busy"))
+        bench_disturbance(folder);
+    if (wanted(argv + 2, "tricks"))
+        bench_tricks(folder);
+    remove_tree(folder);
+    return EXIT_SUCCESS;
+}

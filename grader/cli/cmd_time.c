@@ -1,0 +1,155 @@
+#include "cli/cli.h"
+#include "judge/speed_job.h"
+#include "judge/workload.h"
+#include "report/terminal.h"
+#include "report/timing.h"
+
+static gboolean as_json;
+
+static const GOptionEntry OPTIONS[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &as_json,
+                                        "Print the figures as JSON, and nothing else", NULL},
+                                       {NULL}};
+
+static void print_json(json_t *figures, const char *source)
+{
+    json_object_update_new(figures, json_pack("{s:i, s:s}", "format", 1, "source", source));
+    g_autofree char *text = json_format(figures);
+    puts(text);
+}
+
+static void print_estimate(const json_t *speed)
+{
+    if (!json_is_number(json_object_get(speed, "time_us"))) {
+        print_wrapped(stdout, 0, "There is no estimate either.");
+        print_wrapped(stdout, 2, member_text(speed, "reason"));
+        return;
+    }
+    print_ink(stdout, INK_WARN, "\nESTIMATED, not measured, for the %s\n",
+              member_text(speed, "gpu"));
+    const json_t *cases = json_object_get(speed, "cases"), *limit = json_object_get(speed, "limit");
+    for (size_t i = 0; i < MAX(json_array_size(cases), 1); i++) {
+        const json_t *size = json_array_size(cases) ? json_array_get(cases, i) : speed;
+        print_ink(stdout, INK_PLAIN, "  %s: about %s", member_text(size, "label"),
+                  duration(member_number(size, "time_us")).text);
+        if (member_number(size, "reference_time_us") > 0)
+            printf(", and the reference about %s",
+                   duration(member_number(size, "reference_time_us")).text);
+        putchar('\n');
+    }
+    if (member_number(limit, "line") > 0)
+        print_ink(stdout, INK_BOLD, "  %s:%.0f\n", member_text(limit, "file"),
+                  member_number(limit, "line"));
+    print_wrapped(stdout, 2, member_text(limit, "message"));
+    putchar('\n');
+    print_wrapped(stdout, 0,
+                  "With a GPU, this command also shows each kernel, the gaps between them, the "
+                  "transfers, and the size from which the GPU beats sequential.c.");
+}
+
+// What the CPU device can say: the mistakes if there are any, and otherwise the estimate.
+static int show_without_gpu(JudgeRequest request, const char *why)
+{
+    bool insisted = request.device == DEVICE_GPU;
+    request.device = DEVICE_CPU;
+    g_autoptr(json_t) whole = judge(&request);
+    g_autoptr(json_t) result = result_for_student(whole);
+    const char *verdict = member_text(result, "verdict");
+    bool correct = strcmp(verdict, "correct") == 0;
+    json_t *speed = json_object_get(result, "speed");
+    if (as_json) {
+        g_autoptr(json_t) figures = json_pack("{s:s, s:o, s:O?}", "verdict", verdict, "message",
+                                              json_text(why), "estimate", speed);
+        print_json(figures, correct && speed ? member_text(speed, "source") : "none");
+    } else if (!correct) {
+        print_own_result(stdout, result, request.source);
+        print_wrapped(stdout, 0,
+                      "\nNothing was timed: a time means little until the answer is right.");
+    } else {
+        g_autofree char *text = g_strconcat("Nothing was measured. ", why, NULL);
+        print_wrapped(stdout, 0, text);
+        if (request.assignment->speed_case_count)
+            print_estimate(speed);
+    }
+    return strcmp(verdict, "grader-error") == 0 || (correct && insisted) ? STATUS_FAULT
+           : correct                                                     ? STATUS_DONE
+                                                                         : STATUS_SHORT;
+}
+
+static int show_evidence(const JudgeRequest *request, json_t *evidence)
+{
+    TimingOutcome outcome = timing_outcome(evidence);
+    g_autofree char *message = as_sentence(member_text(evidence, "message"));
+    bool measured = json_object_get(evidence, "profile");
+    if (!measured && (outcome == TIMING_LOCKED || outcome == TIMING_UNUSABLE))
+        return show_without_gpu(*request, message);
+    if (as_json) {
+        json_object_del(evidence, "outcome");
+        print_json(evidence, measured ? "measured" : "none");
+    } else {
+        if (measured)
+            print_timing(stdout, evidence);
+        if (outcome != TIMING_DONE) {
+            print_ink(stdout, INK_BAD,
+                      measured ? "\nThe sweep stopped.\n" : "Nothing was timed.\n");
+            print_wrapped(stdout, 2, message);
+        }
+        if (outcome == TIMING_FAILED)
+            printf("  `warpgrade check %s` may find the line at fault.\n",
+                   request->assignment->name);
+    }
+    return outcome == TIMING_DONE       ? STATUS_DONE
+           : outcome == TIMING_UNUSABLE ? STATUS_FAULT
+                                        : STATUS_SHORT;
+}
+
+static int run(char **words)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Course) course = course_load(cli_options.course, &error);
+    JudgeRequest request;
+    if (!course || !cli_own_request(course, words[0], words[1], &request, &error))
+        return cli_fail(error);
+    const Assignment *assignment = request.assignment;
+    if (request.device == DEVICE_CPU)
+        return show_without_gpu(request, "No GPU was asked for.");
+    g_autofree char *why_not = NULL;
+    int arch = speed_gpu_arch(NULL, &why_not);
+    if (arch < assignment->arch)
+        return show_without_gpu(request,
+                                arch ? "The GPU is too old for this assignment." : why_not);
+
+    g_autoptr(Program) program =
+        compile(&request.workshop,
+                &(CompileRequest){.sources = (const char *[]){request.source, NULL},
+                                  .entry = assignment,
+                                  .arch = assignment->arch,
+                                  .gpu_arch = arch},
+                &error);
+    g_autofree char *oracle = program ? oracle_build(assignment, &request.workshop, &error) : NULL;
+    if (!oracle)
+        return cli_fail(error);
+    if (program->state != PROGRAM_READY)
+        return show_without_gpu(request, "It does not compile for this GPU.");
+    g_autoptr(json_t) evidence =
+        speed_job_run(&(SpeedJob){.request = &request,
+                                  .oracle = oracle,
+                                  .submission = program,
+                                  .call_seconds = 2 * assignment->limits.host_seconds,
+                                  .accept_disturbed = true,
+                                  .profile = true});
+    return show_evidence(&request, evidence);
+}
+
+const Command command_time = {
+    .name = "time",
+    .operands = "NAME [FILE]",
+    .audience = FOR_STUDENTS,
+    .summary = "Explain where one file's time goes",
+    .examples = "  warpgrade time transpose\n"
+                "  warpgrade time scan attempt.cu --json\n",
+    .options = OPTIONS,
+    .shared = TAKES_COURSE | TAKES_DEVICE | TAKES_JOBS | TAKES_SANDBOX,
+    .min_operands = 1,
+    .max_operands = 2,
+    .run = run,
+};

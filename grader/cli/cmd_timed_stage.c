@@ -1,0 +1,17 @@
+// The internal command in which a submission meets the GPU.
+#include "cli/cli.h"
+#include "judge/speed_job.h"
+
+static int run(char **words G_GNUC_UNUSED)
+{
+    speed_job_serve();
+}
+
+const Command command_timed_stage = {
+    .name = "timed_stage",
+    .operands = "",
+    .audience = FOR_INTERNAL_USE,
+    .summary = "Time programs on a GPU, for the judge",
+    .examples = "",
+    .run = run,
+};

@@ -1,0 +1,37 @@
+# The GPU side of grading: the grader's own kernels, a mock of the driver for tests, and a benchmark.
+
+GPU_KERNELS := grader/gpu/kernels.cu common/wg_kernels.cuh common/wg_watch.h common/wg_data.h
+
+# Machine code for every family of GPUs, since a driver may be too old to translate this nvcc's PTX.
+SHARED_FILES += $(SHARE)/gpu/kernels.fatbin
+$(SHARE)/gpu/kernels.fatbin: $(GPU_KERNELS)
+	@echo "  nvcc $<"
+	@mkdir -p $(@D)
+	@$(NVCC) -fatbin -arch=all-major -Wno-deprecated-gpu-targets -Icommon -o $@ $<
+
+SHARED_FILES += $(SHARE)/gpu/harness.cu
+$(SHARE)/gpu/harness.cu: grader/gpu/harness.cu
+	@install -D -m 644 $< $@
+
+# The tool again, with the CPU device standing in for the driver.
+MOCK_PTX := $(BUILD)/tests/gpu-kernels.ptx
+$(MOCK_PTX): $(GPU_KERNELS)
+	@mkdir -p $(@D)
+	@$(NVCC) -ptx -arch=compute_75 -Icommon -o $@ $<
+
+$(call objects,tests/mock/driver.c): $(MOCK_PTX)
+$(call objects,tests/mock/driver.c): CPPFLAGS += -Wa,-I$(BUILD)/tests
+
+$(BUILD)/tests/warpgrade-mock: $(call objects,$(CLI_SOURCES) tests/mock/driver.c) $(BUILD)/libgrader.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--build-id -o $@ $^ $(LIBS)
+
+test-gpu: $(BUILD)/tests/warpgrade-mock
+
+$(BUILD)/bench/timing: $(call objects,bench/timing.c) $(BUILD)/libgrader.a
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--build-id -o $@ $^ $(LIBS)
+
+.PHONY: bench bench-timing
+bench: bench-timing
+bench-timing: $(BUILD)/bench/timing all
+	@$< $(BUILD)/warpgrade
