@@ -1,0 +1,41 @@
+// A folder or an archive as one flat list of items, in which an archive inside it looks like a
+// folder. No name from an archive ever reaches the file system: what may be needed is copied into
+// one nameless temporary file. No link is followed.
+#pragma once
+
+#include "base/base.h"
+
+typedef enum { ITEM_FILE, ITEM_FOLDER, ITEM_ARCHIVE, ITEM_LINK } ItemKind;
+
+typedef struct {
+    char *path; // valid UTF-8, with '/' between its parts
+    ItemKind kind;
+    char *problem; // why it cannot be read, or not all of it: "is a symbolic link"; or NULL
+    uint64_t size;
+    char *on_disk;  // where it lies, or NULL if it came from an archive
+    int64_t offset; // in the temporary file, or -1
+} Item;
+
+typedef struct {
+    GPtrArray *items;
+    GPtrArray *escapees; // paths that would leave their archive, and were left out
+    bool packed;         // the whole was an archive
+    int spool;
+} Unpacked;
+
+enum { MAX_SOURCE_BYTES = 4 << 20 };
+
+// Leaves out hidden files, what macOS adds, and the folder `skip` if it lies inside.
+Unpacked *unpack(const char *path, const char *skip, GError **error);
+void unpacked_free(Unpacked *unpacked);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unpacked, unpacked_free)
+
+// A file's bytes, followed by a NUL that the size leaves out. NULL for what is not a readable file.
+// Any thread may call it.
+GBytes *item_read(const Unpacked *unpacked, const Item *item);
+
+// The length of an archive's ending, such as ".tar.gz", or 0.
+size_t archive_suffix(const char *name);
+
+// What follows the last '/'.
+const char *base_name(const char *path);
