@@ -87,6 +87,8 @@ static const struct {
     {"full_at: 0.8", "full_at: 0.1", ":19:68:", "above"},
     {"format: 1", "format: 2", ":1:9:", "newer"},
     {"    correctness:", "\tcorrectness:", ":10:1:", "tabs"},
+    {"format: 1", "format:\u00a01", ":2:6:", "no-break spaces"},
+    {"format: 1", "```yaml\nformat: 1", ":1:1:", "Markdown"},
     {"title: Test", "title: T\xe9st", ":2:", "UTF-8"},
     {"assignments:", "---\nassignments:", ":4:1:", "second document"},
     {"2027-07-15 23:59", "07/08/2027 23:59", ":20:21:", "year first"},

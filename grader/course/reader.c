@@ -34,6 +34,10 @@ static void fail_syntax(Reader *reader, const yaml_parser_t *parser, const char 
         advice = ". Save the file as UTF-8";
     } else if (parser->error == YAML_SCANNER_ERROR && memchr(text, '\t', length)) {
         advice = ". The file has tabs, and YAML indents with spaces only";
+    } else if (memmem(text, length, "\u00a0", 2)) {
+        advice = ". The file has no-break spaces, as text from a web page does. Use plain ones";
+    } else if (memmem(text, length, "```", 3)) {
+        advice = ". Remove the ``` lines, which belong to Markdown";
     }
     g_autofree char *message =
         parser->context
