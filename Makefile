@@ -11,6 +11,15 @@ RESULTS ?= results
 .DELETE_ON_ERROR:
 .SECONDARY:
 
+# Every core is used unless -j says otherwise. A benchmark must run alone, and so must `clean`.
+JOBS ?= $(shell nproc)
+ifneq ($(filter clean bench%,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+else ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(JOBS)
+endif
+MAKEFLAGS += --no-print-directory
+
 include mk/toolchain.mk
 
 PACKAGES := glib-2.0 gio-2.0 jansson yaml-0.1 libarchive libpng libcmark-gfm

@@ -20,7 +20,7 @@ lint-scripts:
 
 # One target a file, so that every core is used and one failure hides no other.
 lint-tidy: all
-	@$(MAKE) --no-print-directory -k -j$(JOBS) -Otarget $(addprefix tidy/,$(call sources_named,-name '*.c'))
+	@$(MAKE) -k -Otarget $(addprefix tidy/,$(call sources_named,-name '*.c'))
 
 tidy/%: FORCE
 	@report=$$(clang-tidy --quiet $* -- $(COMPILE_FLAGS) -Itests $(shell $(PKG_CONFIG) --cflags check) 2>&1) \

@@ -21,8 +21,8 @@ $(SHARE_SOURCES:share/%=$(SHARE)/%): $(SHARE)/%: share/%
 
 # What a handout and a Gradescope grader build the tool from. Students get all of it, so it is a
 # list of what may go: no course, test or benchmark, and none of the templates of `new`.
-TOOL_SOURCES := $(sort Makefile $(wildcard mk/*.mk scripts/* LICENSE common/*.* grader/*/*.* \
-	grader/*/*/*.* examples/timing/* \
+TOOL_SOURCES := $(sort Makefile $(shell find common grader -type f ! -name '.*' ! -name '*~') \
+	$(wildcard mk/*.mk scripts/* LICENSE examples/timing/* \
 	$(patsubst %,docs/%.md,students findings metrics estimates run timing results)) \
 	$(filter-out share/new/%,$(SHARE_SOURCES)))
 
@@ -82,7 +82,7 @@ dist:
 # nvcc stays out of the package: it is NVIDIA's to distribute, and large.
 deb: all
 	@rm -rf $(PACKAGE)/deb
-	@$(MAKE) --no-print-directory install DESTDIR=$(PACKAGE)/deb PREFIX=/usr BUNDLED=
+	@$(MAKE) install DESTDIR=$(PACKAGE)/deb PREFIX=/usr BUNDLED=
 	@bash scripts/make-deb.sh $(PACKAGE)/deb $(VERSION) '$(MAINTAINER)' $(PACKAGES_TO)
 
 trial-install: dist

@@ -5,9 +5,8 @@
 
 TESTS := $(patsubst tests/test_%.c,%,$(wildcard tests/test_*.c))
 TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
-JOBS ?= $(shell nproc)
 SANITIZED := BUILD=$(BUILD)/sanitize \
-	CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+	CFLAGS='-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 # Both builds share one cache, so that nvcc sees each test file once.
 export WARPGRADE_CACHE ?= $(abspath $(BUILD))/test-cache
@@ -18,15 +17,22 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/test_%.o $(TEST_SUPPORT) $(BUILD)/libgrader
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs check)
 
-.PHONY: test test-programs
-test:
-	@$(MAKE) --no-print-directory -j$(JOBS) -Otarget test-programs
-	@$(MAKE) --no-print-directory -j$(JOBS) -Otarget test-programs $(SANITIZED)
+# The sanitized build fills the cores that the last plain tests leave idle. One failure hides no other.
+.PHONY: test test-programs test-binaries sanitized-binaries
+test: all
+	@status=0; $(MAKE) -k -Otarget test-programs sanitized-binaries || status=1; \
+		$(MAKE) -k -Otarget test-programs $(SANITIZED) || status=1; exit $$status
+	@echo "Every test passed, plainly and under AddressSanitizer and UBSan."
 
 test-programs: $(addprefix test-,$(TESTS))
+test-binaries: all $(addprefix $(BUILD)/tests/,$(TESTS))
+sanitized-binaries:
+	@$(MAKE) test-binaries $(SANITIZED)
 
+# bash's `time` says what each program cost, so that a slow one is seen.
 test-%: $(BUILD)/tests/% all
-	@WARPGRADE=$(abspath $(BUILD))/warpgrade $<
+	@WARPGRADE=$(abspath $(BUILD))/warpgrade TIMEFORMAT='$<: %1R s, of which %1U + %1S s on a processor' \
+		bash -c 'time $<'
 
 sanitize-%: FORCE
-	@$(MAKE) --no-print-directory test-$* $(SANITIZED)
+	@$(MAKE) test-$* $(SANITIZED)

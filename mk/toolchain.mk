@@ -3,25 +3,29 @@
 
 SETUP ?= ask
 GOALS := $(or $(MAKECMDGOALS),all)
-NEED := $(if $(filter deb trial-install,$(GOALS)),deb,$(if $(filter test% sanitize-%,$(GOALS)),test,build))
+need = $(if $(filter $(2),$(GOALS)),$(1))
+NEEDS := $(call need,test,test% sanitize-%) $(call need,deb,deb trial-install) \
+	$(call need,lint,lint% format) $(call need,fuzz,fuzz%)
+
+# $(shell) sees no variable of the command line before make 4.4, so each command carries its own.
+SEARCH := NVCC='$(NVCC)' PKG_CONFIG_PATH='$(PKG_CONFIG_PATH)'
 
 # A dry run installs nothing: the shell's completion makes one at every press of Tab.
 DRY_RUN := $(strip $(foreach flag,n q,$(findstring $(flag),$(firstword -$(MAKEFLAGS)))))
 
 ifneq ($(filter-out clean dist uninstall,$(GOALS)),)
 ifeq ($(DRY_RUN)$(filter off,$(SETUP)),)
-$(shell SETUP='$(SETUP)' PKG_CONFIG_PATH='$(PKG_CONFIG_PATH)' bash scripts/setup.sh $(NEED) >&2)
+$(shell SETUP='$(SETUP)' $(SEARCH) bash scripts/setup.sh $(NEEDS) >&2)
 ifneq ($(.SHELLSTATUS),0)
 $(error something that the build needs is missing: see above)
 endif
 endif
 endif
 
-CUDA := $(shell bash scripts/find-cuda.sh)
+CUDA := $(shell $(SEARCH) bash scripts/find-cuda.sh)
 NVCC ?= $(or $(word 1,$(CUDA)),nvcc)
 CUDA_INCLUDE ?= $(or $(word 2,$(CUDA)),/usr/local/cuda/include)
 
-# $(shell) sees no exported variable before make 4.4, so the command carries its own search path.
 PKG_CONFIG := PKG_CONFIG_PATH='$(if $(wildcard .deps/lib),.deps/lib/pkgconfig:)$(PKG_CONFIG_PATH)' \
 	$(firstword $(wildcard .deps/bin/pkg-config) pkg-config)
 

@@ -4,7 +4,9 @@
 set -u
 
 project=$(cd "$(dirname "$0")/.." && pwd)
-for nvcc in "$project/.deps/cuda/bin/nvcc" "$(command -v nvcc)" /usr/local/cuda/bin/nvcc; do
+places=("$project/.deps/cuda/bin/nvcc" "$(command -v nvcc)" /usr/local/cuda/bin/nvcc)
+[[ -z ${NVCC:-} ]] || places=("$(command -v "$NVCC")")
+for nvcc in "${places[@]}"; do
     [[ -x $nvcc ]] || continue
     root=$(realpath "$nvcc")
     root=${root%/bin/*}

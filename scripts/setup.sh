@@ -2,7 +2,7 @@
 # Finds what this machine lacks, says so, and installs it. Silent when nothing is missing.
 # The Makefile runs it before anything else.
 #
-#   scripts/setup.sh [build|test|deb|ci]
+#   scripts/setup.sh [NEED...]     beyond the build: test, deb, lint or fuzz, or ci for everything
 #
 # SETUP chooses how the distribution's packages arrive:
 #   ask     the default: apt as root; otherwise ask before sudo, and without a yes do as `local`
@@ -14,7 +14,7 @@ set -euo pipefail
 
 scripts=$(cd "$(dirname "$0")" && pwd)
 deps=${scripts%/*}/.deps
-need=${1:-build}
+needs=" build $* "
 method=${SETUP:-ask}
 
 cuda_version=13.0
@@ -56,10 +56,10 @@ present() {
 # Fills `missing` with Debian's names, and `from_conda` with what conda-forge has of them.
 survey() {
     missing=() from_conda=()
-    local -A rank=([build]=1 [test]=2 [deb]=3 [ci]=4)
-    local level probe debian conda names
-    while read -r level probe debian conda; do
-        [[ $level == '#'* ]] || ((rank[$level] > rank[$need])) || present "$probe" && continue
+    local need probe debian conda names
+    while read -r need probe debian conda; do
+        [[ $need != '#'* && ($needs == *" $need "* || $needs == *" ci "*) ]] || continue
+        present "$probe" && continue
         IFS=, read -ra names <<<"$debian"
         missing+=("${names[@]}")
         IFS=, read -ra names <<<"$conda"
@@ -209,6 +209,8 @@ have_pip() { python3 -m pip --version &>/dev/null; }
 
 provide_nvcc() {
     bash "$scripts/find-cuda.sh" >/dev/null && return
+    [[ -z ${NVCC:-} ]] || give_up "NVCC names $NVCC, which is not nvcc 12 or later." \
+        "Name another, or unset NVCC and make will find or install one."
     say "this machine lacks nvcc 12 or later, the CUDA compiler (it needs no GPU)"
     rm -rf "$deps/cuda"
     mkdir -p "$deps"
@@ -227,7 +229,10 @@ provide_nvcc() {
             "  - sudo apt-get install python3-pip"
 }
 
-[[ $need =~ ^(build|test|deb|ci)$ ]] || give_up "unknown need '$need'" "Usage: $0 [build|test|deb|ci]"
+for need; do
+    [[ $need =~ ^(build|test|deb|lint|fuzz|ci)$ ]] ||
+        give_up "unknown need '$need'" "Usage: $0 [test|deb|lint|fuzz|ci]..."
+done
 [[ $method =~ ^(ask|sudo|local)$ ]] ||
     give_up "unknown SETUP '$method'" "It takes ask, sudo or local; make also takes off."
 provide_packages

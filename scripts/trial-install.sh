@@ -15,10 +15,10 @@ cp -r "$project"/{assignments.yaml,exercises,solutions,examples/class} course
 
 mkdir unpacked
 tar -xzf "$tarball" -C unpacked --strip-components=1
-make -sC unpacked -j"$(nproc)" install PREFIX="$scratch/tarball" >/dev/null
+make -sC unpacked install PREFIX="$scratch/tarball" >/dev/null
 
 git clone -q "file://$project" cloned
-make -sC cloned -j"$(nproc)" install PREFIX="$scratch/git" >/dev/null
+make -sC cloned install PREFIX="$scratch/git" >/dev/null
 make -sC cloned deb >/dev/null
 dpkg-deb -x cloned/build/warpgrade_*.deb extracted
 mv extracted/usr deb
