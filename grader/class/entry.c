@@ -175,6 +175,19 @@ static bool keep_sources(Class *class, Entry *entry, const Choice *choice, const
     return true;
 }
 
+// Scores a result afresh that this run may not replace. It keeps the hand-in that it was made from.
+static bool rescore_as_stored(Class *class, Entry *entry, json_t *stored)
+{
+    json_t *handin = json_object_get(stored, "handin");
+    if (!entry->key) {
+        entry->days_late = (int)member_number(json_object_get(stored, "penalty"), "days_late");
+        entry->lateness_unknown = false;
+    }
+    json_decref(entry->handin);
+    entry->handin = json_incref(handin);
+    return entry_finish(class, entry, stored);
+}
+
 bool entry_prepare(Class *class, Entry *entry)
 {
     const Student *student = entry->student;
@@ -188,7 +201,7 @@ bool entry_prepare(Class *class, Entry *entry)
     Override override = overrides_for(class->overrides, student, assignment);
     g_autoptr(Choice) choice = choose(class->download, student, assignment, override.file);
     describe_hand_in(entry, choice, &override);
-    // What --only or --student leaves out is rescored where that needs no run, and else left alone.
+    // What --only or --student leaves out is rescored, but never run.
     if (!choice->sources &&
         (entry->wanted || strcmp(member_text(stored, "verdict"), choice->verdict) == 0)) {
         g_autoptr(json_t) result =
@@ -202,7 +215,5 @@ bool entry_prepare(Class *class, Entry *entry)
         if (!entry->summary && stored && is_current(class, entry, stored))
             return entry_finish(class, entry, stored);
     }
-    if (!entry->wanted && !entry->summary)
-        entry->summary = summarise(stored);
-    return true;
+    return entry->wanted || entry->summary || rescore_as_stored(class, entry, stored);
 }

@@ -133,6 +133,10 @@ static void report_step(Loop *loop, guint row)
     bool same_frame =
         strcmp(member_text(old_row, "name"), student->who.name) == 0 &&
         json_object_size(json_object_get(old_row, "results")) == class->assignments->len;
+    for (guint i = 0; i < class->assignments->len; i++)
+        same_frame &=
+            gradebook_assignment(class->previous,
+                                 ((Assignment *)class->assignments->pdata[i])->name) != NULL;
     if (same_frame && g_file_test(file, G_FILE_TEST_EXISTS))
         return;
 

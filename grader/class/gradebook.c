@@ -147,6 +147,7 @@ json_t *summarise(const json_t *result)
         copy_member(summary, "speed_reason", speed, "reason");
     if (json_is_number(json_object_get(json_object_get(result, "override"), "score")))
         json_object_set_new(summary, "overridden", json_true());
+    copy_member(summary, "override", result, "override");
     return summary;
 }
 

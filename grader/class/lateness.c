@@ -38,10 +38,10 @@ GDateTime *extended_deadline(const Deadline *deadline, const char *extension, GE
 
 // Course staff have the last word. A date from the learning system counts only if it is later.
 static GDateTime *deadline_for(const Deadline *deadline, const Student *student,
-                               const char *extension)
+                               const char *extension, GError **error)
 {
     const char *text = extension ? extension : student->extension;
-    g_autoptr(GDateTime) own = *text ? extended_deadline(deadline, text, NULL) : NULL;
+    g_autoptr(GDateTime) own = *text ? extended_deadline(deadline, text, error) : NULL;
     bool holds = own && (extension || g_date_time_compare(own, deadline->due) > 0);
     return g_date_time_to_timezone(holds ? own : deadline->due, deadline->zone);
 }
@@ -58,29 +58,46 @@ static int days_after(GDateTime *due, GDateTime *moment)
     return days;
 }
 
+// Where there is no usable time, the learning system's mark is all that is known.
+static Lateness lateness_by_mark(const Student *student, bool extended, const GError *unreadable)
+{
+    if (student->mark == MARK_LATE && extended)
+        return (Lateness){.doubt = g_strdup("It is marked late, by an unknown amount, which the "
+                                            "extension was taken to cover.")};
+    if (student->mark == MARK_LATE)
+        return (Lateness){.days = 1,
+                          .doubt = g_strdup("It is marked late, by an unknown amount, which was "
+                                            "counted as one day.")};
+    if (unreadable)
+        return (Lateness){
+            .unknown = true,
+            .doubt = g_strdup_printf("Its lateness is unknown, since %s.", unreadable->message)};
+    return (Lateness){.unknown = student->mark == MARK_NONE};
+}
+
 Lateness lateness_of(const Deadline *deadline, const Student *student, const char *submitted,
                      const char *extension)
 {
     if (!deadline->due)
         return (Lateness){0};
-    g_autoptr(GDateTime) due = deadline_for(deadline, student, extension);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) bad_extension = NULL, bad_time = NULL;
+    g_autoptr(GDateTime) due = deadline_for(deadline, student, extension, &bad_extension);
     g_autoptr(GDateTime) moment =
-        *submitted ? parse_moment(submitted, deadline->zone, NULL, &error) : NULL;
+        *submitted ? parse_moment(submitted, deadline->zone, NULL, &bad_time) : NULL;
     g_autoptr(GDateTime) graced =
         moment ? g_date_time_add_seconds(moment, -60 * deadline->grace_minutes) : NULL;
-    if (graced)
-        return (Lateness){.days = days_after(due, graced)};
-    if (student->mark == MARK_LATE && extension)
-        return (Lateness){0};
-    if (student->mark == MARK_LATE)
-        return (Lateness){
-            1, false,
-            g_strdup("It is marked late, by an unknown amount, which was counted as one day.")};
-    if (error)
-        return (Lateness){0, true,
-                          g_strdup_printf("Its lateness is unknown, since %s.", error->message)};
-    return (Lateness){.unknown = student->mark == MARK_NONE};
+    if (!graced)
+        return lateness_by_mark(student, extension, bad_time);
+
+    Lateness late = {.days = days_after(due, graced)};
+    if (late.days && bad_extension)
+        late.doubt =
+            g_strdup_printf("Its extension was not counted, since %s.", bad_extension->message);
+    // Moodle's times have no seconds, so the minute of the deadline itself proves nothing.
+    else if (student->mark == MARK_LATE && g_date_time_compare(moment, deadline->due) < 0)
+        late.doubt = g_strdup("It is marked late, but its time lies before the course's deadline, "
+                              "so no penalty was taken. The time zones may differ.");
+    return late;
 }
 
 void apply_penalty(const Deadline *deadline, int days, json_t *result)

@@ -173,7 +173,7 @@ static bool find_columns(Overrides *overrides, GError **error)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Overrides, overrides_free)
 
 Overrides *overrides_read(const char *folder, const Course *course, const Assignment *sole,
-                          const Download *download, const GPtrArray *absent, GError **error)
+                          Download *download, const GPtrArray *absent, GError **error)
 {
     g_autoptr(Overrides) overrides = g_new0(Overrides, 1);
     overrides->decisions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -188,11 +188,18 @@ Overrides *overrides_read(const char *folder, const Course *course, const Assign
         const Row *row = overrides->sheet->rows->pdata[i];
         const char *id = cell(overrides, row, ID);
         g_autoptr(GPtrArray) students = students_named(download, index, id);
-        bool passed_over = *row_cell(row, 0) == '#' ||
-                           strcmp(id, cell(overrides, overrides->sheet->header, ID)) == 0 ||
-                           people_find(others, &(Person){id, "", "", "", ""}, BY_ALIAS) >= 0;
+        if (!students->len && (*row_cell(row, 0) == '#' ||
+                               strcmp(id, cell(overrides, overrides->sheet->header, ID)) == 0))
+            continue;
+        if (!students->len && people_find(others, &(Person){id, "", "", "", ""}, BY_ALIAS) >= 0) {
+            download_warn(download,
+                          "%s:%d: %s is not in this download, so a change to this row "
+                          "has no effect in this run.",
+                          path, row->line, id);
+            continue;
+        }
         if (students->len ? read_row(overrides, row, course, sole, students, error)
-                          : passed_over || fail_unknown(download, id, error))
+                          : fail_unknown(download, id, error))
             continue;
         g_prefix_error(error, "%s:%d: ", path, row->line);
         return NULL;

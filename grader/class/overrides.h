@@ -18,7 +18,7 @@ typedef struct Overrides Overrides;
 // class. `absent` (of Person *) are students who keep a row though this download lacks them.
 // `sole` is the assignment that a row without one gives a score or file to, or NULL.
 Overrides *overrides_read(const char *folder, const Course *course, const Assignment *sole,
-                          const Download *download, const GPtrArray *absent, GError **error);
+                          Download *download, const GPtrArray *absent, GError **error);
 void overrides_free(Overrides *overrides);
 
 // An extension or a file that is given to one member of a team holds for all of them.

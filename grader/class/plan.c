@@ -9,16 +9,35 @@
 static bool join_list(Class *class, const char *given, const char *copy, GError **error)
 {
     Download *download = class->download;
-    g_autofree char *kept = store_path(class->store, copy);
+    g_autofree char *kept = g_build_filename(class->options->out, copy, NULL);
     if (!given && !g_file_test(kept, G_FILE_TEST_EXISTS))
         return true;
+    g_autofree char *reuse = g_strdup_printf(
+        "%s, from an earlier run, was used again. Delete it to grade without it.", kept);
     if (!given)
-        download_warn(download,
-                      "%s, from an earlier run, was used again. Delete it to grade without it.",
-                      copy);
+        download_warn(download, "%s", reuse);
     g_autoptr(Roster) roster =
-        roster_read(given ? given : kept, (const char *const *)class->options->columns, error);
-    return roster && roster_join(roster, download, error);
+        roster_read(given ? given : kept, (const char *const *)class->store->columns, error);
+    if (roster && roster_join(roster, download, error))
+        return true;
+    if (!given)
+        g_prefix_error(error, "%s\n", reuse);
+    return false;
+}
+
+static bool join_lists(Class *class, GError **error)
+{
+    const GradeOptions *options = class->options;
+    if (options->columns || options->worksheet || options->roster) {
+        g_strfreev(class->store->columns);
+        class->store->columns = g_strdupv(options->columns);
+    }
+    // The roster goes first, since it knows the teams that a gradebook lacks. Moodle's worksheet
+    // alone can tell its teams' numbers from its participants', so there it goes first.
+    bool moodle = strcmp(class->download->layout, "moodle") == 0;
+    return (moodle || join_list(class, options->roster, KEPT_ROSTER, error)) &&
+           join_list(class, options->worksheet, KEPT_WORKSHEET, error) &&
+           (!moodle || join_list(class, options->roster, KEPT_ROSTER, error));
 }
 
 static bool keep_list(const Class *class, const char *given, const char *copy, GError **error)
@@ -45,7 +64,7 @@ static bool keep_course(Class *class, GError **error)
 }
 
 typedef struct {
-    guint handed_in, unreadable;
+    guint handed_in, unreadable, cloned;
 } Turnout;
 
 // Counts only until a quarter of the class is reached, since more decides nothing.
@@ -58,7 +77,8 @@ static Turnout turnout_for(const Class *class, const Assignment *assignment)
         const char *file =
             class->overrides ? overrides_for(class->overrides, student, assignment).file : NULL;
         g_autoptr(Choice) choice = choose(class->download, student, assignment, file);
-        turnout.handed_in += choice->meant;
+        turnout.handed_in += choice->meant && !choice->came_with_clone;
+        turnout.cloned += choice->came_with_clone;
         turnout.unreadable += g_strcmp0(choice->verdict, "needs-review") == 0;
     }
     return turnout;
@@ -87,7 +107,7 @@ static void choose_assignments(Class *class, bool warn)
         if (turnout.handed_in || (options->only && is_wanted(class, assignment)) ||
             ((options->only || options->students) && was_graded(class, assignment)))
             g_ptr_array_add(class->assignments, assignment);
-        else if (turnout.unreadable)
+        else if (turnout.unreadable || turnout.cloned)
             g_ptr_array_add(in_doubt, assignment);
         if (warn && turnout.handed_in && turnout.handed_in * 4 < class->download->students->len)
             download_warn(
@@ -96,7 +116,7 @@ static void choose_assignments(Class *class, bool warn)
                 "every total. To leave it out, use --only with a new --out, or export with --only.",
                 turnout.handed_in, class->download->students->len, assignment->name);
     }
-    // Hand-ins that nobody could open still need their verdict.
+    // Hand-ins that nobody could open, and untouched clones, still need their verdict.
     if (class->assignments->len == 0)
         g_ptr_array_extend(class->assignments, in_doubt, NULL, NULL);
     if (warn && class->assignments->len == 0)
@@ -112,6 +132,10 @@ static bool read_overrides(Class *class, GError **error)
                                       ? gradebook_people(rows)
                                       : g_ptr_array_new();
     const Assignment *sole = class->assignments->len == 1 ? class->assignments->pdata[0] : NULL;
+    // A row that names no assignment was written for the last run's, and must not pass to another.
+    if (sole && json_array_size(json_object_get(class->previous, "assignments")) &&
+        !was_graded(class, sole))
+        sole = NULL;
     class->overrides_sha256 = overrides_hash(class->options->out);
     class->overrides = overrides_read(class->options->out, class->options->course, sole,
                                       class->download, absent, error);
@@ -183,8 +207,7 @@ bool class_plan(Class *class, GError **error)
         return false;
     class->previous = read_stored(class->store->folder, GRADEBOOK_FILE);
 
-    if (!join_list(class, options->worksheet, KEPT_WORKSHEET, error) ||
-        !join_list(class, options->roster, KEPT_ROSTER, error))
+    if (!join_lists(class, error))
         return false;
     download_sort(class->download);
     // An override needs to know whether there is just one assignment, and may itself add one.

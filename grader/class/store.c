@@ -28,6 +28,13 @@ json_t *read_stored(const char *folder, const char *path)
     return member_number(root, "format") == 1 ? g_steal_pointer(&root) : NULL;
 }
 
+char **stored_columns(const char *folder)
+{
+    g_autoptr(json_t) settings = read_stored(folder, SETTINGS);
+    const char *lines = member_text(settings, "columns");
+    return *lines ? g_strsplit(lines, "\n", -1) : NULL;
+}
+
 // A record lock works over NFS, and no child of ours inherits it.
 static bool take_lock(Store *store, GError **error)
 {
@@ -51,8 +58,8 @@ static bool take_lock(Store *store, GError **error)
 Store *store_open(const char *folder, GError **error)
 {
     g_autoptr(Store) store = g_new(Store, 1);
-    *store =
-        (Store){g_canonicalize_filename(folder, NULL), -1, g_random_int_range(1, 1000000000), NULL};
+    *store = (Store){g_canonicalize_filename(folder, NULL), -1, g_random_int_range(1, 1000000000),
+                     NULL, stored_columns(folder)};
     if (!take_lock(store, error))
         return NULL;
     g_autofree char *path = store_path(store, SETTINGS);
@@ -76,6 +83,7 @@ void store_free(Store *store)
         close(store->lock);
     g_free(store->folder);
     g_free(store->gpu);
+    g_strfreev(store->columns);
     g_free(store);
 }
 
@@ -89,8 +97,10 @@ static bool cannot_write(const char *path, int cause, GError **error)
 
 bool store_save_settings(const Store *store, GError **error)
 {
+    g_autofree char *columns = store->columns ? g_strjoinv("\n", store->columns) : NULL;
     g_autoptr(json_t) settings =
-        json_pack("{si sI ss?}", "format", 1, "seed", (json_int_t)store->seed, "gpu", store->gpu);
+        json_pack("{si sI ss? ss*}", "format", 1, "seed", (json_int_t)store->seed, "gpu",
+                  store->gpu, "columns", columns);
     return store_write_json(store, SETTINGS, settings, error);
 }
 

@@ -14,8 +14,9 @@
 typedef struct {
     char *folder; // absolute
     int lock;
-    uint32_t seed; // the class's
-    char *gpu;     // the model that the class is timed on, or NULL until one has timed
+    uint32_t seed;  // the class's
+    char *gpu;      // the model that the class is timed on, or NULL until one has timed
+    char **columns; // the --column words that go with the kept lists, or NULL
 } Store;
 
 // Makes and locks the folder, and reads its settings. A new class gets a random seed.
@@ -45,6 +46,9 @@ bool store_write_files(const Store *store, const char *path, const GPtrArray *fi
 
 // A JSON object of the current format, or NULL if the file is absent or damaged.
 json_t *read_stored(const char *folder, const char *path);
+
+// The --column words of a results folder's settings, or NULL. The caller frees them.
+char **stored_columns(const char *folder);
 
 // "students/ID/" followed by `name` and `ending`. The caller frees it.
 char *student_path(const char *id, const char *name, const char *ending);

@@ -326,6 +326,7 @@ Choice *choose(const Download *download, const Student *student, const Assignmen
     if (choice->sources)
         add_notes(&search, student, by_staff);
     g_autofree char *plain = best->len ? original_name(((HandedFile *)best->pdata[0])->path) : NULL;
+    choice->came_with_clone = fit == FIT_SKELETON && clone && best->len == 1;
     choice->meant = fit <= FIT_SKELETON || (plain && g_ascii_strcasecmp(plain, name) == 0);
     return choice;
 }

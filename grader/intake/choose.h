@@ -11,10 +11,11 @@ typedef struct {
 } SourceFile;
 
 typedef struct {
-    const char *verdict; // NULL where there is a file to judge, else "missing" or "needs-review"
-    char *message;       // the verdict's reason
-    bool meant;          // something was clearly meant for this assignment
-    bool doubtful;       // a person should read the message or the notes
+    const char *verdict;  // NULL where there is a file to judge, else "missing" or "needs-review"
+    char *message;        // the verdict's reason
+    bool meant;           // something was clearly meant for this assignment
+    bool came_with_clone; // it is the untouched skeleton, in a copy of the course
+    bool doubtful;        // a person should read the message or the notes
     const HandedFile *file;
     GPtrArray *sources; // of SourceFile: the answer as NAME.cu, then what it includes
     GPtrArray *notes;   // sentences for the report

@@ -4,11 +4,19 @@
 
 #include "intake/sheet.h"
 
-// How each month starts in English, German, French, Spanish, Italian, Portuguese and Dutch.
-static const char *const MONTHS[12] = {
-    "jan ene gen",  "feb fev",      "mar maa mrz mrt", "apr avr abr", "may mai mag mei",
-    "jun juin giu", "jul juil lug", "aug aou ago",     "sep set",     "oct okt ott out",
-    "nov",          "dec dez dic"};
+// English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
+static const char *const MONTHS[12] = {" january januari janner janvier enero gennaio janeiro",
+                                       " february februari fevrier febrero febbraio fevereiro",
+                                       " march marzo mrz mars marco maart mrt",
+                                       " aprile avril abril",
+                                       " mayo maio maggio mei",
+                                       " june junio juin giugno junho",
+                                       " july julio juillet luglio julho",
+                                       " augustus aout agosto",
+                                       " september septembre septiembre settembre setembro",
+                                       " october oktober octobre octubre ottobre outubro",
+                                       " november novembre noviembre novembro",
+                                       " december dezember decembre diciembre dicembre dezembro"};
 
 // Abbreviations with one usual meaning, in minutes east of UTC. Others, such as IST and CST, mean
 // several zones, and are accepted only where the course's zone goes by that name.
@@ -51,18 +59,16 @@ static int full_year(const char *digits)
     return number(digits) + (strlen(digits) == 2 ? 2000 : 0);
 }
 
-// The last month named, since a weekday comes first and "martes" or "mardi" starts like March.
+// A word counts if a month's name starts with it, never the other way round: "martes" is a weekday,
+// and "marraskuuta" is November. The last one wins, since "mar." can be a weekday too.
 static int month_named(const char *text)
 {
     g_auto(GStrv) words = g_regex_split_simple("[^\\pL\\pM]+", text, 0, 0);
     int found = 0;
     for (char **word = words; *word; word++) {
-        g_autofree char *letters = letters_of(*word);
-        for (int month = 0; month < 12; month++) {
-            g_auto(GStrv) starts = g_strsplit(MONTHS[month], " ", -1);
-            for (char **start = starts; *start; start++)
-                found = g_str_has_prefix(letters, *start) ? month + 1 : found;
-        }
+        g_autofree char *letters = letters_of(*word), *start = g_strconcat(" ", letters, NULL);
+        for (int month = 0; month < 12 && strlen(letters) >= 3; month++)
+            found = strstr(MONTHS[month], start) ? month + 1 : found;
     }
     return found;
 }

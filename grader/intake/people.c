@@ -27,6 +27,12 @@ static char *name_key(const char *name)
     return g_strndup(twice + first, length);
 }
 
+bool same_name(const char *one, const char *other)
+{
+    g_autofree char *key = name_key(one), *other_key = name_key(other);
+    return strcmp(key, other_key) == 0;
+}
+
 static void add_key(GPtrArray *keys, Way way, char *owned_text)
 {
     if (*owned_text)

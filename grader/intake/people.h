@@ -31,5 +31,8 @@ int people_find(const People *people, const Person *person, Way way);
 // order. Only a team's entry is ever given to more than one. The caller frees the array.
 int *people_match(const GPtrArray *listed, const GPtrArray *found, const Way *ways);
 
+// Whether they are equal as BY_NAME sees them.
+bool same_name(const char *one, const char *other);
+
 // Whether an entry of a download or gradebook stands for the whole of `member`'s team.
 bool is_team_of(const Person *entry, const Person *member);

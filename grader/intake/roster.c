@@ -4,7 +4,7 @@
 static const char *const *const TITLES[COLUMN_COUNT] = {
     [COLUMN_ID] =
         WORDS("id", "identifier", "identifiant", "identificador", "identificativo", "student id",
-              "sid", "user id", "student number", "id number", "matrikelnummer"),
+              "sid", "canvas user id", "user id", "student number", "id number", "matrikelnummer"),
     [COLUMN_NAME] = WORDS("name", "full name", "student", "student name", "vollständiger name",
                           "nom complet", "nombre completo", "nome completo", "volledige naam"),
     [COLUMN_FIRST_NAME] = WORDS("first name", "given name", "vorname", "prénom", "nombre"),
@@ -12,8 +12,8 @@ static const char *const *const TITLES[COLUMN_COUNT] = {
         WORDS("last name", "surname", "family name", "nachname", "nom", "apellidos"),
     [COLUMN_EMAIL] = WORDS("email", "email address", "e-mail-adresse", "adresse de courriel",
                            "dirección de correo"),
-    [COLUMN_LOGIN] = WORDS("login", "username", "sis login id", "netid", "anmeldename"),
-    [COLUMN_TEAM] = WORDS("team"),
+    [COLUMN_LOGIN] = WORDS("login", "username", "sis login id", "login id", "netid", "anmeldename"),
+    [COLUMN_TEAM] = WORDS("team", "team name", "group name"),
     [COLUMN_SUBMITTED] = WORDS("submitted", "last modified (submission)", "submission time"),
     [COLUMN_STATUS] = WORDS("status", "statut", "estado", "stato"),
     [COLUMN_DUE] = WORDS("due", "due date", "fälligkeitsdatum", "date limite", "fecha de entrega"),
@@ -27,12 +27,20 @@ static const char *const *const TITLES[COLUMN_COUNT] = {
 };
 
 // In a roster, "group" is as likely a lab section, whose members must not share a hand-in.
-static const char *const MOODLE_TEAM_TITLES[] = {"group",  "gruppe", "groupe", "grupo",
-                                                 "gruppo", "groep",  NULL};
+static const char *const GROUP_TITLES[] = {"group",  "gruppe", "groupe", "grupo",
+                                           "gruppo", "groep",  NULL};
 
 const char *roster_cell(const Roster *roster, const Row *row, Column column)
 {
     return row_cell(row, roster->columns[column]);
+}
+
+bool roster_says_submitted(const Roster *roster, const Row *row)
+{
+    return roster->moodle &&
+           g_regex_match_simple(
+               "^(Submitted|Zur Bewertung abgegeben|Remis pour|Enviado|Consegnato)",
+               roster_cell(roster, row, COLUMN_STATUS), 0, 0);
 }
 
 // Columns
@@ -118,7 +126,7 @@ static bool find_columns(Roster *roster, const char *const *named, GError **erro
          g_str_has_prefix(row_cell(sheet->rows->pdata[0], columns[COLUMN_ID]), "Participant"));
     if (roster->moodle) {
         prefer(roster, COLUMN_ID, has_participants(sheet, 0) ? 0 : -1);
-        prefer(roster, COLUMN_TEAM, sheet_column(sheet, MOODLE_TEAM_TITLES));
+        prefer(roster, COLUMN_TEAM, sheet_column(sheet, GROUP_TITLES));
         double maximum = 0;
         int next = columns[COLUMN_GRADE] + 1;
         const char *rest = next > 0 && sheet->rows->len
@@ -128,6 +136,9 @@ static bool find_columns(Roster *roster, const char *const *named, GError **erro
         if (columns[COLUMN_GRADED] > MAX(columns[COLUMN_GRADE], columns[COLUMN_MAXIMUM]))
             prefer(roster, COLUMN_COMMENT, columns[COLUMN_GRADED] + 1);
     }
+    roster->canvas = sheet_column(sheet, WORDS("student", "last name")) == 0 &&
+                     sheet_column(sheet, WORDS("id")) > 0 &&
+                     sheet_column(sheet, WORDS("section")) > 0;
     prefer(roster, COLUMN_ID, columns[COLUMN_LOGIN]);
     prefer(roster, COLUMN_ID, columns[COLUMN_EMAIL]);
     return columns[COLUMN_ID] >= 0 ||
@@ -225,6 +236,9 @@ int *roster_match(const Roster *roster, const GPtrArray *found, const char *layo
     static const Way same_assignment[] = {BY_TEAM, BY_ID, BY_NOTHING};
     static const Way names_first[] = {BY_TEAM, BY_NAME, BY_ID, BY_ALIAS, BY_NOTHING};
     static const Way ids_first[] = {BY_ID, BY_ALIAS, BY_NAME, BY_NOTHING};
+    static const Way ids_alone[] = {BY_ID, BY_NOTHING};
+    if (roster->canvas && strcmp(layout, "canvas") == 0)
+        return people_match(roster->people, found, ids_alone);
     bool moodle = strcmp(layout, "moodle") == 0;
     return people_match(roster->people, found,
                         moodle && roster->moodle   ? same_assignment
@@ -283,6 +297,35 @@ static void share_within_teams(Download *download)
     }
 }
 
+// Those without a hand-in get a zero, so whatever hints that they did hand in must be said.
+static void warn_of_false_absence(const Roster *roster, Download *download, const Listed *listed,
+                                  const Student *entry)
+{
+    const char *list = base_name(roster->sheet->path);
+    if (!entry && roster_says_submitted(roster, listed->row))
+        download_warn(download,
+                      "%s says that %s %s handed in, but the download has nothing of theirs. "
+                      "Download the submissions again.",
+                      list, listed->who.id, listed->who.name);
+    if (entry && roster->canvas && strcmp(download->layout, "canvas") == 0 && !*entry->who.team &&
+        !same_name(entry->who.name, listed->who.name))
+        download_warn(download,
+                      "The hand-in of %s %s is named '%s', like a team's. Its other members count "
+                      "as missing, unless you give Canvas's group roster as --roster.",
+                      listed->who.id, listed->who.name, entry->who.name);
+}
+
+static void warn_of_unused_groups(const Roster *roster, Download *download)
+{
+    int group = roster->columns[COLUMN_TEAM] < 0 ? sheet_column(roster->sheet, GROUP_TITLES) : -1;
+    if (group >= 0)
+        download_warn(download,
+                      "The column '%s' of %s was not used. If it names teams that hand in "
+                      "together, add --column 'team=%s'.",
+                      row_cell(roster->sheet->header, group), base_name(roster->sheet->path),
+                      row_cell(roster->sheet->header, group));
+}
+
 static Student *add_unlisted_id(Download *download, const char *id)
 {
     g_autofree char *other = g_strconcat("roster-", id, NULL);
@@ -321,6 +364,7 @@ bool roster_join(const Roster *roster, Download *download, GError **error)
         const Listed *listed = roster->people->pdata[i];
         Student *entry = matches[i] < 0 ? NULL : found->pdata[matches[i]];
         bool team = g_hash_table_contains(teams, entry);
+        warn_of_false_absence(roster, download, listed, entry);
         Student *student = entry && !team ? entry : add_unlisted_id(download, listed->who.id);
         if (student && entry && team)
             student_share(student, entry);
@@ -331,5 +375,6 @@ bool roster_join(const Roster *roster, Download *download, GError **error)
         if (g_hash_table_contains(teams, found->pdata[i]))
             g_ptr_array_remove(download->students, found->pdata[i]);
     share_within_teams(download);
+    warn_of_unused_groups(roster, download);
     return true;
 }

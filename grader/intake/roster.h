@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     Sheet *sheet;
-    bool moodle;
+    bool moodle, canvas;        // it is that system's own worksheet or gradebook
     int columns[COLUMN_COUNT];  // -1 where there is none
     GPtrArray *people;          // of Listed
     const Row *points_possible; // Canvas's row of that name, or NULL
@@ -43,6 +43,9 @@ void roster_free(Roster *roster);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Roster, roster_free)
 
 const char *roster_cell(const Roster *roster, const Row *row, Column column);
+
+// Whether Moodle's status says that the student handed something in.
+bool roster_says_submitted(const Roster *roster, const Row *row);
 
 // As people_match(), by the ways that can be trusted between this list and that kind of download.
 int *roster_match(const Roster *roster, const GPtrArray *found, const char *layout);

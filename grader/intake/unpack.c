@@ -144,24 +144,24 @@ static void copy_entry(Walk *walk, struct archive *archive, Item *item, int desc
         item->problem = archive_problem(archive);
 }
 
-// The entry's path below `prefix`, or NULL where it is to be left out.
-static char *entry_path(Walk *walk, const char *prefix, const char *name)
+// The entry's path below `prefix`, or NULL where it is to be left out. For clutter it is the path
+// of the folder that holds it, which may be all that shows of a student's empty hand-in.
+static char *entry_path(Walk *walk, const char *prefix, const char *name, bool *clutter)
 {
     g_auto(GStrv) parts = g_strsplit_set(name, "/\\", -1);
     g_autoptr(GString) path = g_string_new(prefix);
-    bool clutter = false;
-    for (char **part = parts; *part; part++) {
-        if (**part && strcmp(*part, ".") != 0)
+    *clutter = false;
+    for (char **part = parts; *part && !*clutter; part++) {
+        if (**part && strcmp(*part, ".") != 0 && !(*clutter = is_clutter(*part)))
             append_name(path, *part);
-        clutter |= is_clutter(*part) && strcmp(*part, ".") != 0;
     }
     if (*name == '/' || g_strv_contains((const char *const *)parts, "..") ||
         path->len > MAX_PATH_BYTES) {
-        g_ptr_array_add(walk->unpacked->escapees,
-                        g_utf8_substring(path->str, 0, MIN(200, g_utf8_strlen(path->str, -1))));
+        g_autofree char *shown = g_strdup_printf("%s%s%.200s", prefix, *prefix ? "/" : "", name);
+        g_ptr_array_add(walk->unpacked->escapees, g_utf8_make_valid(shown, -1));
         return NULL;
     }
-    return clutter || path->len == strlen(prefix) ? NULL : g_strdup(path->str);
+    return path->len == strlen(prefix) ? NULL : g_strdup(path->str);
 }
 
 // tar stores a file's second name as a link to its first.
@@ -208,11 +208,16 @@ static void read_entry(Walk *walk, struct archive *archive, struct archive_entry
                        const char *prefix, int nesting, Budget *budget)
 {
     const char *name = archive_entry_pathname(entry), *link = archive_entry_hardlink(entry);
-    g_autofree char *path = name ? entry_path(walk, prefix, name) : NULL;
+    bool clutter = false;
+    g_autofree char *path = name ? entry_path(walk, prefix, name, &clutter) : NULL;
     if (!path)
         return;
-    if (link) {
-        g_autofree char *target = entry_path(walk, prefix, link);
+    if (clutter) {
+        const GPtrArray *items = walk->unpacked->items;
+        if (!items->len || strcmp(((Item *)items->pdata[items->len - 1])->path, path) != 0)
+            add_item(walk, path, ITEM_FOLDER);
+    } else if (link) {
+        g_autofree char *target = entry_path(walk, prefix, link, &clutter);
         add_hard_link(walk, path, target);
     } else if (archive_entry_filetype(entry) != AE_IFREG) {
         add_item(walk, path, archive_entry_filetype(entry) == AE_IFDIR ? ITEM_FOLDER : ITEM_LINK);
