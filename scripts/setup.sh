@@ -191,7 +191,8 @@ provide_packages() {
     ((${#missing[@]} == 0)) ||
         give_up "could not install them all. On Debian or Ubuntu, have this run:" \
             "    sudo apt-get update && sudo apt-get install ${missing[*]}" \
-            "(Ubuntu keeps some in its \"universe\" section.) Elsewhere, install the same libraries." \
+            "If you may use sudo, \`make SETUP=sudo\` does that. Ubuntu keeps some in its \"universe\" section." \
+            "On another system, install the same libraries." \
             "Name another prefix in PKG_CONFIG_PATH or, for libcsv, in CPATH and LIBRARY_PATH."
 }
 

@@ -31,6 +31,9 @@ static bool check_skeletons(const Course *course, GError **error)
             return fail_usage(error, "%s earns %g points, so it gives part of a solution away. "
                                      "Restore the skeleton, and try again.",
                               skeleton, member_number(result, "score"));
+        if (strcmp(verdict, "not-attempted") != 0)
+            print_ink(stderr, INK_WARN, "%s gets the verdict %s. See that it is still "
+                                        "the skeleton.\n", skeleton, verdict);
     }
     return true;
 }
@@ -71,7 +74,8 @@ static bool write_handout(const Course *course, const char *target, GError **err
     if (g_mkdir_with_parents(parent, 0777) != 0 || !g_mkdtemp_full(draft, 0777))
         return fail_usage(error, "Cannot make %s: %s", target, g_strerror(errno));
     bool done = handout_write_course(course, draft, error) && handout_write_tool(draft, error) &&
-                write_front_files(course, draft, error) && check_skeletons(course, error) &&
+                write_front_files(course, draft, error) && handout_drop_dead_links(draft, error) &&
+                check_skeletons(course, error) &&
                 (g_rename(draft, path) == 0 ||
                  fail_usage(error, "Cannot make %s: %s", target, g_strerror(errno)));
     if (!done)

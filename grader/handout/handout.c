@@ -113,3 +113,32 @@ bool handout_write_tool(const char *folder, GError **error)
     return status == ARCHIVE_EOF ||
            fail_fault(error, "Cannot unpack %s: %s", path, archive_error_string(archive));
 }
+
+static gboolean keep_if_alive(const GMatchInfo *match, GString *text, void *folder)
+{
+    g_autofree char *link = g_match_info_fetch(match, 0), *words = g_match_info_fetch(match, 1);
+    g_autofree char *file = g_match_info_fetch(match, 2), *path = g_build_filename(folder, file, NULL);
+    g_string_append(text, g_file_test(path, G_FILE_TEST_EXISTS) ? link : words);
+    return FALSE;
+}
+
+bool handout_drop_dead_links(const char *folder, GError **error)
+{
+    // The target must look like a file's name, so that code such as f[i](x) is left alone.
+    g_autoptr(GRegex) regex = g_regex_new(
+        "(?<![\\w\\]!])\\[([^]]+)\\]\\(([\\w.-]*[./][\\w./-]*)(?:#[^)]*)?\\)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
+    bool done = listing != NULL;
+    for (const char *name; done && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL), *text = NULL;
+        gsize length = 0;
+        if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
+            done = handout_drop_dead_links(path, error);
+        } else if (g_str_has_suffix(name, ".md") && (done = g_file_get_contents(path, &text, &length, error))) {
+            g_autofree char *kept =
+                g_regex_replace_eval(regex, text, length, 0, 0, keep_if_alive, (void *)folder, error);
+            done = kept && (strcmp(kept, text) == 0 || write_file(path, kept, -1, error));
+        }
+    }
+    return done;
+}

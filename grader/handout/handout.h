@@ -9,3 +9,6 @@ bool handout_write_course(const Course *course, const char *folder, GError **err
 
 // Writes the tool's sources into tool/ there, and the pages for students into docs/.
 bool handout_write_tool(const char *folder, GError **error);
+
+// In every page under `folder`, turns a link to a file that was not handed out into plain words.
+bool handout_drop_dead_links(const char *folder, GError **error);
