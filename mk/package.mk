@@ -23,7 +23,7 @@ $(SHARE_SOURCES:share/%=$(SHARE)/%): $(SHARE)/%: share/%
 # list of what may go: no course, test or benchmark, and none of the templates of `new`.
 TOOL_SOURCES := $(sort Makefile $(shell find common grader -type f ! -name '.*' ! -name '*~') \
 	$(wildcard mk/*.mk scripts/* LICENSE examples/timing/* \
-	$(patsubst %,docs/%.md,students findings metrics estimates run timing results)) \
+	$(patsubst %,docs/%.md,students findings metrics estimates run timing timing-lesson results)) \
 	$(filter-out share/new/%,$(SHARE_SOURCES)))
 
 $(SHARE)/source.tar.gz: $(TOOL_SOURCES)

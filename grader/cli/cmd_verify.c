@@ -1,0 +1,137 @@
+// `verify`: proves a course sound, and prints a line for each check.
+#include "cli/cli.h"
+#include "judge/speed.h"
+#include "judge/workload.h"
+#include "report/terminal.h"
+#include "verify/verify.h"
+
+static gboolean as_json;
+
+typedef struct {
+    json_t *assignments;
+    int checks, failed, faults, timed;
+} Tally;
+
+static void print_checks(const Assignment *assignment, const json_t *checks)
+{
+    size_t i, j;
+    const json_t *check, *problem;
+    int width = 0;
+    json_array_foreach (checks, i, check)
+        width = MAX(width, (int)strlen(member_text(check, "subject")));
+    print_ink(stdout, INK_BOLD, "%s\n", assignment->name);
+    json_array_foreach (checks, i, check) {
+        const json_t *problems = json_object_get(check, "problems");
+        bool passed = json_array_size(problems) == 0;
+        print_ink(stdout, passed ? INK_GOOD : INK_BAD, "  %s ", passed ? "✓" : "✗");
+        print_ink(stdout, INK_PLAIN, "%-*s  ", width, member_text(check, "subject"));
+        print_ink(stdout, INK_DIM, "%s\n", member_text(check, "summary"));
+        json_array_foreach (problems, j, problem)
+            print_wrapped(stdout, 6, json_string_value(problem));
+    }
+    putchar('\n');
+    fflush(stdout);
+}
+
+static void take_checks(const Assignment *assignment, json_t *checks, void *data)
+{
+    Tally *tally = data;
+    size_t i;
+    const json_t *check;
+    json_array_foreach (checks, i, check) {
+        const char *speed = member_text(json_object_get(check, "speed"), "source");
+        tally->checks++;
+        tally->failed += json_array_size(json_object_get(check, "problems")) > 0;
+        tally->faults += member_flag(check, "fault");
+        tally->timed += strcmp(speed, "measured") == 0;
+    }
+    json_object_set(tally->assignments, assignment->name, checks);
+    if (!as_json)
+        print_checks(assignment, checks);
+}
+
+static void print_conclusion(const Tally *tally)
+{
+    if (as_json) {
+        g_autoptr(json_t) report = json_pack("{si sb sO}", "format", 1, "sound", !tally->failed,
+                                             "assignments", tally->assignments);
+        g_autofree char *text = json_format(report);
+        puts(text);
+    } else if (tally->failed > tally->faults) {
+        print_ink(stdout, INK_BAD, "Not sound: %d of %d checks failed.\n", tally->failed,
+                  tally->checks);
+    } else if (tally->faults) {
+        print_ink(stdout, INK_BAD, "Not proved: the grader could not make %d of %d checks.\n",
+                  tally->faults, tally->checks);
+    } else {
+        print_ink(stdout, INK_GOOD, "Sound: all %d checks passed.", tally->checks);
+        puts(tally->timed ? "" : " Nothing ran at a speed size, which takes a GPU.");
+    }
+}
+
+// Whether a GPU can time all of them. Where one can, a file that goes untimed is not proved.
+static bool gpu_suits(const Assignment *assignments, int count, char **why_not)
+{
+    int arch = speed_gpu_arch(NULL, why_not);
+    for (int i = 0; arch && i < count; i++) {
+        if (arch < assignments[i].arch) {
+            *why_not = g_strdup_printf("The GPU is too old for %s.", assignments[i].name);
+            return false;
+        }
+    }
+    return arch != 0;
+}
+
+static int run(char **words)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Course) course = course_load(cli_options.course, &error);
+    if (!course)
+        return cli_fail(error);
+    if (course->handout)
+        return cli_usage(
+            "this is a students' copy, with no solutions. Run `verify` in the staff's");
+    const Assignment *first =
+        words[0] ? course_find(course, words[0], &error) : course->assignments;
+    if (!first)
+        return cli_fail(error);
+    int count = words[0] ? 1 : course->assignment_count;
+
+    JudgeRequest manner = {.seed = 1,
+                           .device = cli_options.device,
+                           .workshop = cli_own_workshop(),
+                           .jobs = cli_options.jobs};
+    g_autofree char *no_gpu = NULL;
+    if (manner.device != DEVICE_CPU && gpu_suits(first, count, &no_gpu)) {
+        manner.device = DEVICE_GPU;
+    } else if (manner.device == DEVICE_GPU) {
+        fprintf(stderr, "warpgrade: --device gpu: %s\n", no_gpu);
+        return STATUS_FAULT;
+    }
+    for (int i = 0; i < count; i++) { // a mistake there would otherwise show once for every file
+        g_autofree char *oracle = oracle_build(&first[i], &manner.workshop, &error);
+        if (!oracle)
+            return cli_fail(error);
+    }
+
+    g_autoptr(json_t) assignments = json_object();
+    Tally tally = {.assignments = assignments};
+    verify_assignments(first, count, &manner, take_checks, &tally);
+    print_conclusion(&tally);
+    return tally.failed > tally.faults ? STATUS_SHORT : tally.faults ? STATUS_FAULT : STATUS_DONE;
+}
+
+const Command command_verify = {
+    .name = "verify",
+    .operands = "[NAME]",
+    .audience = FOR_INSTRUCTORS,
+    .summary = "Prove that the course, or one assignment, grades soundly",
+    .examples = "  warpgrade verify\n"
+                "  warpgrade verify transpose --device gpu    also at the speed sizes, or fail\n",
+    .options = (const GOptionEntry[]){{"json", 0, 0, G_OPTION_ARG_NONE, &as_json,
+                                       "Print every check as JSON, with metrics and times", NULL},
+                                      {0}},
+    .shared = TAKES_COURSE | TAKES_DEVICE | TAKES_JOBS | TAKES_SANDBOX,
+    .max_operands = 1,
+    .run = run,
+};

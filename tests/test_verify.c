@@ -1,0 +1,149 @@
+// `verify`: it passes the project's course, and names each weakness planted in a small one.
+#include "base/base.h"
+#include "support/support.h"
+
+// Runs shell commands in a new course with one assignment, saxpy, and then verifies it.
+static Ran verify_after(const char *commands)
+{
+    Ran made =
+        shell("set -e; cd '%s'; \"$WARPGRADE\" new saxpy --start; S=solutions/saxpy\n"
+              "mkdir $S/steps $S/wrong $S/also; yaml() { sed -i \"$1\" assignments.yaml; }\n"
+              "strided() { sed 's/ + threadIdx.x;/ + threadIdx.x %% 32 * 8 + threadIdx.x \\/ 32;/' "
+              "$S/saxpy.cu; }\n"
+              "unguarded() { sed 's/if (i < n)/if (i <= n)/' $S/saxpy.cu; }\n"
+              "%s",
+              scratch_path(""), commands);
+    ck_assert_msg(made.status == 0, "%s", made.err);
+    return warpgrade("verify --device cpu --course '%s' >'%s'; status=$?; tr -s ' \\n' ' ' <'%s'; "
+                     "exit $status",
+                     scratch_path("assignments.yaml"), scratch_path("said"), scratch_path("said"));
+}
+
+START_TEST(a_sound_assignment_passes)
+{
+    Ran ran =
+        verify_after("strided >$S/steps/9-strided.cu; cp $S/saxpy.cu $S/steps/10-good.cu\n"
+                     "unguarded >$S/wrong/past.cu; touch $S/wrong/notes.txt $S/wrong/._past.cu");
+    ck_assert_msg(ran.status == 0, "%s%s", ran.out, ran.err);
+    assert_contains(ran.out, "solutions/saxpy/wrong/past.cu unsafe, 0 points");
+    assert_contains(ran.out, "Sound: all 7 checks passed.");
+}
+END_TEST
+
+static const char *const WEAKNESSES[][2] = {
+    {"cp $S/saxpy.cu exercises/saxpy", "The skeleton earns 80 points"},
+    {"echo 'oops' >exercises/saxpy/saxpy.cu", "got compile-error"},
+    {"yaml 's/absolute: 1e-5/absolute: 1000/'", "Output of all zeros passes"},
+    {"yaml 's/relative: 1e-6/relative: 0.3/'", "25% too large passes"},
+    {"yaml 's/min: -100, max: 100/min: 3, max: 3/'", "The answer to other inputs passes"},
+    {"yaml 's/full_at: 0.8/full_at: 1.2/'", "full_at is above 1"},
+    {"yaml 's/global_store_efficiency, min: 95/launches, min: 2/'",
+     "launches is 1, and the min is 2"},
+    {"yaml 's/global_store_efficiency/bank_efficiency/'", "if_absent"},
+    {"sed -i 's/int i = 0/int i = 1/' exercises/saxpy/sequential.c", "must write every output"},
+    {"cp $S/saxpy.cu $S/steps/1.cu; strided >$S/steps/2.cu", "and the step before it 30"},
+    {"strided >$S/also/strided.cu", "It misses a target"},
+    {"unguarded >$S/steps/past.cu", "Expected the verdict correct, and got unsafe"},
+    {"cp $S/saxpy.cu $S/wrong", "loses nothing"},
+    {"echo 'oops' >$S/wrong/saxpy.cu", "It never ran"},
+    {"{ echo '// expect: crash'; unguarded; } >$S/wrong/a.cu", "Expected the verdict crash"},
+    {"unguarded | sed 's,^    if.*,& // expect: out-of-bounds,' >$S/wrong/a.cu",
+     "a.cu:9: expected a finding of the kind out-of-bounds here, and got out-of-bounds at line 10"},
+    {"unguarded | sed 's,+ 1;,& // expect message: unheard of,' >$S/wrong/a.cu",
+     "never says \"unheard of\""},
+};
+
+START_TEST(a_weakness_is_named)
+{
+    Ran ran = verify_after(WEAKNESSES[_i][0]);
+    assert_contains(ran.out, WEAKNESSES[_i][1]);
+    assert_contains(ran.out, "Not sound");
+    ck_assert_int_eq(ran.status, 1);
+}
+END_TEST
+
+START_TEST(a_tolerance_must_admit_a_reordered_sum)
+{
+    // The reference no longer fits this function, so only the one check is looked at.
+    const char *sum =
+        "echo 'void saxpy(const float *in, float *out, int n) { float s = 0; for (int "
+        "i = 0; i < n; i++) s += in[i] * in[i]; for (int i = 0; i < n; i++) out[i] = "
+        "s; }' >exercises/saxpy/sequential.c; yaml 's/tolerance: .*/tolerance: %s/'";
+    g_autofree char *commands = g_strdup_printf(sum, _i ? "{relative: 1e-3}" : "exact");
+    assert_contains(verify_after(commands).out,
+                    _i ? "✓ the cases admit honest answers sums in another order"
+                       : "sequential.c with its sums in another order fails");
+}
+END_TEST
+
+START_TEST(broken_course_code_is_reported_and_harms_nothing)
+{
+    Ran ran = verify_after(
+        _i ? "sed -i 's/out\\[i\\] =/*(volatile float *)0 =/' exercises/saxpy/sequential.c"
+           : "sed -i 's/int n/long n/' exercises/saxpy/sequential.c");
+    ck_assert_int_eq(ran.status, _i ? 3 : 2);
+    assert_contains(_i ? ran.out : ran.err, _i ? "Not proved" : "does not build");
+}
+END_TEST
+
+// A lesson's last table has a row for each step, and a column for each `metric` that it names.
+static void check_lesson(const char *name, json_t *checks)
+{
+    g_autofree char *path = g_strdup_printf("exercises/%s/README.md", name);
+    const char *table = strstr(read_text(path), "\n| Step |");
+    ck_assert_msg(table, "%s has no table of steps", path);
+    g_auto(GStrv) rows = g_strsplit(table + 1, "\n", -1), heads = g_strsplit(rows[0], "|", -1);
+    char **row = rows + 2;
+    size_t i;
+    json_t *check;
+    json_array_foreach (checks, i, check) {
+        if (!strstr(member_text(check, "subject"), "/steps/"))
+            continue;
+        g_auto(GStrv) cells = g_strsplit(*row++, "|", -1);
+        ck_assert_uint_eq(g_strv_length(cells), g_strv_length(heads));
+        for (int column = 0; heads[column]; column++) {
+            g_auto(GStrv) quoted = g_strsplit(heads[column], "`", -1);
+            bool points = strcmp(heads[column], " Points ") == 0;
+            if (!points && g_strv_length(quoted) != 3)
+                continue;
+            json_t *value = points ? json_at(check, "score")
+                                   : json_object_get(json_at(check, "metrics"), quoted[1]);
+            g_autofree char *text = json_is_number(value)
+                                        ? g_strdup_printf(" %.10g ", json_number_value(value))
+                                        : g_strdup(" none ");
+            ck_assert_msg(strcmp(cells[column], text) == 0, "%s: %s has%sfor%s, not%s", path,
+                          member_text(check, "subject"), text, heads[column], cells[column]);
+        }
+    }
+}
+
+START_TEST(the_course_is_sound_and_its_lessons_are_true)
+{
+    Ran ran = warpgrade("verify --device cpu --json");
+    if (ran.status != 0)
+        ck_abort_msg("%.3500s%.400s", warpgrade("verify --device cpu | grep -v '^  ✓'").out,
+                     ran.err);
+    const char *name;
+    json_t *checks, *assignments = json_at(parse_json(ran.out), "assignments");
+    ck_assert_uint_ge(json_object_size(assignments), 8);
+    json_object_foreach (assignments, name, checks)
+        if (shell("test -d solutions/%s/steps", name).status == 0)
+            check_lesson(name, checks);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("verify");
+#ifndef __SANITIZE_ADDRESS__ // it takes minutes as it is
+    TCase *course = add_case(suite, "course");
+    tcase_set_timeout(course, 3600);
+    tcase_add_test(course, the_course_is_sound_and_its_lessons_are_true);
+#endif
+    TCase *planted = add_case(suite, "planted");
+    tcase_add_test(planted, a_sound_assignment_passes);
+    tcase_add_loop_test(planted, a_weakness_is_named, 0, G_N_ELEMENTS(WEAKNESSES));
+    tcase_add_loop_test(planted, a_tolerance_must_admit_a_reordered_sum, 0, 2);
+    tcase_add_loop_test(planted, broken_course_code_is_reported_and_harms_nothing, 0, 2);
+    return suite;
+}
