@@ -44,14 +44,15 @@ END_TEST
 
 START_TEST(hidden_cases_go_however_they_are_written)
 {
-    g_autoptr(Course) course = parse(
-        "format: 1\nhandout: no\n# tried 7771\nassignments:\n"
-        "- name: a\n"
-        "  arguments: &arguments [{name: y, type: int, shape: [n], role: output}, {name: n, type: int}]\n"
-        "  correctness: &shared\n    points: 1\n    cases:\n"
-        "    - &secret {n: 7772, hidden: Yes}\n    - {n: 5}\n"
-        "    - n: 7773\n      hidden: true\n    - *secret\n    - {n: 6, hidden: false}\n"
-        "- {name: b, arguments: *arguments, correctness: *shared}\n");
+    g_autoptr(Course) course =
+        parse("format: 1\nhandout: no\n# tried 7771\nassignments:\n"
+              "- name: a\n"
+              "  arguments: &arguments [{name: y, type: int, shape: [n], role: output}, {name: n, "
+              "type: int}]\n"
+              "  correctness: &shared\n    points: 1\n    cases:\n"
+              "    - &secret {n: 7772, hidden: Yes}\n    - {n: 5}\n"
+              "    - n: 7773\n      hidden: true\n    - *secret\n    - {n: 6, hidden: false}\n"
+              "- {name: b, arguments: *arguments, correctness: *shared}\n");
     g_autofree char *text = course_text_for_students(course, "./gpu.json", NULL);
     ck_assert_ptr_null(strstr(text, "777"));
     g_autoptr(Course) copy = parse(text);
@@ -85,10 +86,14 @@ START_TEST(a_new_assignment_is_sound_as_it_comes)
 END_TEST
 
 static const char *const REFUSALS[][2] = {
-    {"wg new SAXPY", "already has"},          {"wg new ../up", "a letter"},
-    {"wg new exp", "C library"},              {"wg new class", "reserved word"},
-    {"wg new other --start", "exists"},       {"wg new draft", "solutions/draft exists"},
-    {"wg handout exercises", "empty folder"}, {"wg handout assignments.yaml", "empty folder"},
+    {"wg new SAXPY", "already has"},
+    {"wg new ../up", "a letter"},
+    {"wg new exp", "C library"},
+    {"wg new class", "reserved word"},
+    {"wg new other --start", "exists"},
+    {"wg new draft", "solutions/draft exists"},
+    {"wg handout exercises", "empty folder"},
+    {"wg handout assignments.yaml", "empty folder"},
 };
 
 START_TEST(a_refusal_changes_nothing)
@@ -106,8 +111,10 @@ END_TEST
 static const char *const LEAKS[][2] = {
     {"cp solutions/saxpy/saxpy.cu exercises/saxpy", "earns 80 points"},
     {"ln -sf ../../solutions/saxpy/saxpy.cu exercises/saxpy/README.md", "outside exercises/"},
-    {"echo '#include \"../../solutions/saxpy/saxpy.cu\"' >>exercises/saxpy/prepare.c", "outside exercises/"},
-    {"sed -i 's/- {n: \\([0-9]*\\)}/- {n: \\1, hidden: true}/' assignments.yaml", "every case is hidden"},
+    {"echo '#include \"../../solutions/saxpy/saxpy.cu\"' >>exercises/saxpy/prepare.c",
+     "outside exercises/"},
+    {"sed -i 's/- {n: \\([0-9]*\\)}/- {n: \\1, hidden: true}/' assignments.yaml",
+     "every case is hidden"},
 };
 
 START_TEST(a_handout_that_would_leak_is_not_made)
@@ -124,7 +131,8 @@ END_TEST
 START_TEST(only_listed_and_named_files_are_handed_out)
 {
     must("wg new saxpy --start && cd exercises/saxpy && touch named.h plot.svg answer.cuh notes.md "
-         "saxpy.cu~ && echo '#include \"named.h\"' >>sequential.c && echo '![](plot.svg) [one](named.h) [two](notes.md#top) f[i](a.b)' >>README.md");
+         "saxpy.cu~ && echo '#include \"named.h\"' >>sequential.c && echo '![](plot.svg) "
+         "[one](named.h) [two](notes.md#top) f[i](a.b)' >>README.md");
     ck_assert_str_eq(must("wg handout out >/dev/null && LC_ALL=C ls out/exercises/saxpy"),
                      "README.md\nnamed.h\nplot.svg\nsaxpy.cu\nsequential.c\n");
     ck_assert_str_eq(must("tail -n 1 out/exercises/saxpy/README.md"),
@@ -140,8 +148,10 @@ START_TEST(the_handout_has_no_answers_and_works_by_itself)
                      "examples\nexercises\ntool\n");
     ck_assert_str_eq(here("grep hidden: out/assignments.yaml").out, "");
     // No kernel of any solution appears outside the skeletons, which may share their names.
-    Ran kernels = shell("grep -rhoE '__global__ void [a-z_0-9]+\\(' solutions examples/class | sort -u | "
-                        "grep -rlFf - '%s' --exclude-dir=exercises", scratch_path("out"));
+    Ran kernels =
+        shell("grep -rhoE '__global__ void [a-z_0-9]+\\(' solutions examples/class | sort -u | "
+              "grep -rlFf - '%s' --exclude-dir=exercises",
+              scratch_path("out"));
     ck_assert_str_eq(kernels.out, "");
 
 #ifndef __SANITIZE_ADDRESS__ // the handout builds its own tool, the same under either build
@@ -159,7 +169,8 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("authoring");
     TCase *text = add_case(suite, "text"), *commands = add_case(suite, "commands");
-    tcase_add_loop_test(text, an_entry_is_added_and_every_other_byte_stays, 0, 2 * G_N_ELEMENTS(LAYOUTS));
+    tcase_add_loop_test(text, an_entry_is_added_and_every_other_byte_stays, 0,
+                        2 * G_N_ELEMENTS(LAYOUTS));
     tcase_add_test(text, hidden_cases_go_however_they_are_written);
     tcase_add_loop_test(text, a_refusal_changes_nothing, 0, G_N_ELEMENTS(REFUSALS));
     tcase_add_test(commands, a_new_assignment_is_sound_as_it_comes);

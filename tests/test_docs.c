@@ -4,7 +4,8 @@
 //   ```sh gpu         needs a GPU
 //   ```sh elsewhere   needs root, a network or another machine
 //
-// Wherever `warpgrade` is shown, run or not, its command and flags must exist. So must linked files.
+// Wherever `warpgrade` is shown, run or not, its command and flags must exist. So must linked
+// files.
 #include <cmark-gfm.h>
 #include <glob.h>
 
@@ -54,7 +55,8 @@ static void check_mentions(const char *page, const char *code)
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(regex, code, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
-        g_autofree char *command = g_match_info_fetch(match, 1), *words = g_match_info_fetch(match, 2);
+        g_autofree char *command = g_match_info_fetch(match, 1),
+                        *words = g_match_info_fetch(match, 2);
         check_flags(page, command, words);
     }
 }
@@ -103,7 +105,8 @@ static char *read_page(const char *page)
     return g_string_free(script, FALSE);
 }
 
-// Times are kept, so that make finds nothing to do. Only a page that runs make needs its own build/.
+// Times are kept, so that make finds nothing to do. Only a page that runs make needs its own
+// build/.
 static void copy_project(const char *copy, bool own_build)
 {
     Ran ran = shell("set -e; copy='%s'; build=$(dirname \"$WARPGRADE\"); mkdir \"$copy\"\n"
@@ -139,9 +142,10 @@ START_TEST(a_page_is_true)
         return;
     const char *copy = scratch_path("warpgrade");
     copy_project(copy, g_regex_match_simple("\\bmake\\b|build/", commands, 0, 0));
-    Ran ran = shell("cd '%s' && env -u MAKEFLAGS -u MAKELEVEL HOME='%s' PREFIX='%s' SETUP=off "
-                    "PATH=\"$PWD/build:$PATH\" bash '%s' </dev/null",
-                    copy, scratch_path(""), scratch_path(".local"), scratch_file("page.sh", script));
+    Ran ran =
+        shell("cd '%s' && env -u MAKEFLAGS -u MAKELEVEL HOME='%s' PREFIX='%s' SETUP=off "
+              "PATH=\"$PWD/build:$PATH\" bash '%s' </dev/null",
+              copy, scratch_path(""), scratch_path(".local"), scratch_file("page.sh", script));
     ck_assert_msg(ran.status == 0, "%s: exit %d\n%s\n%s", page, ran.status, last_of(ran.out, 1000),
                   last_of(ran.err, 2000));
 }
@@ -149,7 +153,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    glob("{README.md,docs/*.md,exercises/*/README.md,examples/*/README.md}", GLOB_BRACE, NULL, &pages);
+    glob("{README.md,docs/*.md,exercises/*/README.md,examples/*/README.md}", GLOB_BRACE, NULL,
+         &pages);
     Suite *suite = suite_create("docs");
     // A case for each page, so that CK_RUN_CASE=docs/students.md runs just that one.
     for (size_t i = 0; i < pages.gl_pathc; i++)

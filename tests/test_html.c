@@ -113,7 +113,8 @@ START_TEST(a_damaged_result_still_gives_a_whole_page)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
     g_autoptr(json_t) junk = json_loads("[null, -1, 0, 9007199254740993, 1e300, -0.5, \"\", \"x\", "
-                                        "[], [[1]], {}, true, 33]", 0, NULL);
+                                        "[], [[1]], {}, true, 33]",
+                                        0, NULL);
     json_t *clean = sample();
     for (int round = 0; round < 500; round++) {
         g_autoptr(json_t) results = json_deep_copy(clean);
@@ -139,10 +140,11 @@ END_TEST
 static double brightness(const char *page, const char *flags)
 {
     const char *shot = scratch_path("shot.png");
-    Ran ran = shell("chromium --headless --no-sandbox --disable-gpu --disable-background-networking "
-                    "--host-resolver-rules='MAP * ~NOTFOUND' --enable-logging=stderr "
-                    "--user-data-dir='%s' --window-size=1100,900 %s --screenshot='%s' 'file://%s'",
-                    scratch_path("profile"), flags, shot, page);
+    Ran ran =
+        shell("chromium --headless --no-sandbox --disable-gpu --disable-background-networking "
+              "--host-resolver-rules='MAP * ~NOTFOUND' --enable-logging=stderr "
+              "--user-data-dir='%s' --window-size=1100,900 %s --screenshot='%s' 'file://%s'",
+              scratch_path("profile"), flags, shot, page);
     ck_assert_int_eq(ran.status, 0);
     // A bad attribute, or anything that the page tried to fetch, is reported on the console.
     ck_assert_msg(!strstr(ran.err, "CONSOLE"), "%.2000s", strstr(ran.err, "CONSOLE"));

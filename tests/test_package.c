@@ -1,5 +1,5 @@
-// make install, dist and deb, from the objects that are already built. `make trial-install` does the
-// slow part: it builds each package afresh, and deletes the checkout.
+// make install, dist and deb, from the objects that are already built. `make trial-install` does
+// the slow part: it builds each package afresh, and deletes the checkout.
 #include "support/support.h"
 
 static const char *must(Ran ran)
@@ -27,13 +27,14 @@ static void install(void)
 START_TEST(the_installed_tool_starts_a_course_and_grades_it)
 {
     install();
-    const char *grades = must(shell(
-        "set -e; cd \"$HERE\"; PATH=\"$HERE/my tools/bin:$PATH\"; exec 3>&1 >&2\n"
-        "warpgrade new saxpy --start; mkdir class; cp -r solutions/saxpy class/model\n"
-        "warpgrade grade class --out results --device cpu; warpgrade handout handout\n"
-        "test -f handout/tool/Makefile; cat results/grades.csv >&3"));
+    const char *grades =
+        must(shell("set -e; cd \"$HERE\"; PATH=\"$HERE/my tools/bin:$PATH\"; exec 3>&1 >&2\n"
+                   "warpgrade new saxpy --start; mkdir class; cp -r solutions/saxpy class/model\n"
+                   "warpgrade grade class --out results --device cpu; warpgrade handout handout\n"
+                   "test -f handout/tool/Makefile; cat results/grades.csv >&3"));
     ck_assert_msg(g_regex_match_simple("(?m)^model,[^,]*,80", grades, 0, 0), "%s", grades);
-    ck_assert_str_eq(shell("find \"$HERE/my tools\" -path '*solutions*' -o ! -type l ! -perm -o=r").out, "");
+    ck_assert_str_eq(
+        shell("find \"$HERE/my tools\" -path '*solutions*' -o ! -type l ! -perm -o=r").out, "");
 }
 END_TEST
 
@@ -42,9 +43,10 @@ START_TEST(the_library_is_found_through_pkg_config)
     install();
     scratch_file("use.c", "#include <stdio.h>\n#include <wg_data.h>\n"
                           "int main(void) { printf(\"%zu\", wg_type_size(WG_DOUBLE)); }\n");
-    ck_assert_str_eq(must(shell("cd \"$HERE\" && mv 'my tools' tools && gcc $CFLAGS use.c $(PKG_CONFIG_PATH="
-                                "tools/lib/pkgconfig pkg-config --cflags --libs warpgrade) && ./a.out")),
-                     "8");
+    ck_assert_str_eq(
+        must(shell("cd \"$HERE\" && mv 'my tools' tools && gcc $CFLAGS use.c $(PKG_CONFIG_PATH="
+                   "tools/lib/pkgconfig pkg-config --cflags --libs warpgrade) && ./a.out")),
+        "8");
     make("uninstall PREFIX=\"$HERE/tools\"");
     ck_assert_str_eq(shell("find \"$HERE/tools\" ! -type d").out, "");
 }
@@ -58,7 +60,8 @@ START_TEST(the_tarball_holds_every_file_of_the_project)
     }
     must(shell("unset MAKEFLAGS MAKELEVEL; make -s dist PACKAGES_TO='%s'", scratch_path("out")));
     const char *listed = must(shell("tar -tzf '%s'/*.tar.gz | cut -d/ -f2-", scratch_path("out")));
-    ck_assert_str_eq(shell("git ls-files | grep -vxFf '%s'", scratch_file("listed", listed)).out, "");
+    ck_assert_str_eq(shell("git ls-files | grep -vxFf '%s'", scratch_file("listed", listed)).out,
+                     "");
 }
 END_TEST
 

@@ -105,7 +105,8 @@ static Ran validate(const char *edit)
 {
     return shell("sed '%s' assignments.yaml | /usr/bin/python3 -c 'import json, sys, yaml, "
                  "jsonschema; jsonschema.validate(yaml.safe_load(sys.stdin), "
-                 "json.load(open(\"" SCHEMA "\")))'", edit);
+                 "json.load(open(\"" SCHEMA "\")))'",
+                 edit);
 }
 
 START_TEST(a_validator_accepts_the_course_and_not_a_typing_mistake)

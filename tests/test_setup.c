@@ -1,11 +1,13 @@
-// scripts/setup.sh, in a copy of the project whose apt-get and sudo only write down their arguments.
+// scripts/setup.sh, in a copy of the project whose apt-get and sudo only write down their
+// arguments.
 #include <unistd.h>
 
 #include "support/support.h"
 
 #define RECORDER "#!/bin/sh\necho \"${0##*/} $*\" >>\"${0%/*}/../calls\"\n"
 
-// The copy needs the program `wanted` and nothing else. The stand-in apt-get provides it if `works`.
+// The copy needs the program `wanted` and nothing else. The stand-in apt-get provides it if
+// `works`.
 static void prepare(bool works)
 {
     scratch_file("calls", "");
@@ -13,16 +15,21 @@ static void prepare(bool works)
                                              "test program:for-tests tests-deb -\n");
     scratch_file("scripts/find-cuda.sh", "echo nvcc include\n");
     scratch_file("bin/sudo", RECORDER "exec \"$@\"\n");
-    scratch_file("bin/apt-get", works ? RECORDER "cp \"$0\" \"${0%/*}/wanted\"\n" : RECORDER "exit 100\n");
+    scratch_file("bin/apt-get",
+                 works ? RECORDER "cp \"$0\" \"${0%/*}/wanted\"\n" : RECORDER "exit 100\n");
     scratch_file("Makefile", "include mk/toolchain.mk\nall clean test:\n\t@echo made $@\n");
     ck_assert_int_eq(shell("cp --parents scripts/setup.sh mk/toolchain.mk '%s' && chmod +x '%s'/*",
-                           scratch_path(""), scratch_path("bin")).status, 0);
+                           scratch_path(""), scratch_path("bin"))
+                         .status,
+                     0);
 }
 
 static Ran make(const char *words)
 {
-    return shell("cd '%s' && env -u MAKEFLAGS -u MAKELEVEL -u SETUP PATH=\"$PWD/bin:$PATH\" make %s "
-                 "</dev/null", scratch_path(""), words);
+    return shell(
+        "cd '%s' && env -u MAKEFLAGS -u MAKELEVEL -u SETUP PATH=\"$PWD/bin:$PATH\" make %s "
+        "</dev/null",
+        scratch_path(""), words);
 }
 
 static const char *calls(void)

@@ -15,7 +15,9 @@ static void copy_course(const char *extra)
 static void write_transpose(const char *solution)
 {
     ck_assert_int_eq(
-        shell("cp solutions/transpose/%s \"$HERE/exercises/transpose/transpose.cu\"", solution).status, 0);
+        shell("cp solutions/transpose/%s \"$HERE/exercises/transpose/transpose.cu\"", solution)
+            .status,
+        0);
 }
 
 static const char *transpose_row(void)
@@ -78,10 +80,11 @@ START_TEST(watch_checks_again_after_a_save)
 {
     copy_course("");
     // The reader saves by rename, as editors do, once the first check is over.
-    Ran ran = warpgrade(
-        "watch transpose --until-done --device cpu " COURSE " | while read -r line; do echo \"$line\"\n"
-        "case $line in Watching*) cp solutions/transpose/transpose.cu \"$HERE/new\"\n"
-        "    mv \"$HERE/new\" \"$HERE/exercises/transpose/transpose.cu\" ;; esac; done");
+    Ran ran =
+        warpgrade("watch transpose --until-done --device cpu " COURSE
+                  " | while read -r line; do echo \"$line\"\n"
+                  "case $line in Watching*) cp solutions/transpose/transpose.cu \"$HERE/new\"\n"
+                  "    mv \"$HERE/new\" \"$HERE/exercises/transpose/transpose.cu\" ;; esac; done");
     const char *waiting = strstr(ran.out, "Watching transpose.cu");
     ck_assert_ptr_nonnull(waiting);
     assert_contains(waiting, "checking transpose.cu");
@@ -108,8 +111,9 @@ START_TEST(doctor_names_what_is_lacking)
     ck_assert_int_eq(outside.status, 0);
     assert_contains(outside.out, "none here");
 
-    Ran broken = shell("WARPGRADE_CACHE='%s/cache' \"$WARPGRADE\" doctor --course '%s'",
-                       scratch_file("a-file", ""), scratch_file("bad.yaml", "format: 1\ntitel: x\n"));
+    Ran broken =
+        shell("WARPGRADE_CACHE='%s/cache' \"$WARPGRADE\" doctor --course '%s'",
+              scratch_file("a-file", ""), scratch_file("bad.yaml", "format: 1\ntitel: x\n"));
     ck_assert_int_eq(broken.status, 1);
     assert_contains(broken.out, "'title'");
     assert_contains(broken.out, "Set WARPGRADE_CACHE");
@@ -119,7 +123,8 @@ END_TEST
 START_TEST(the_manual_has_every_command_and_option)
 {
     Ran manual = warpgrade("manual");
-    g_auto(GStrv) commands = g_strsplit(warpgrade("--help | awk '/^  [a-z]/ {print $1}'").out, "\n", -1);
+    g_auto(GStrv) commands =
+        g_strsplit(warpgrade("--help | awk '/^  [a-z]/ {print $1}'").out, "\n", -1);
     ck_assert_uint_ge(g_strv_length(commands), 10);
     for (char **command = commands; **command; command++) {
         g_autofree char *heading = g_strdup_printf("\n.SS \"%s ", *command);

@@ -8,7 +8,8 @@ static char *offer_for(const char *word)
     g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(word), "[].", ' '));
     if (g_regex_match_simple("^(NAME|DIR|[a-z]+(\\|[a-z]+)+)$", bare, 0, 0))
         return g_steal_pointer(&bare);
-    return g_strdup(g_strv_contains((const char *[]){"N", "ID", "LOGIN", NULL}, bare) ? "-" : "FILE");
+    return g_strdup(g_strv_contains((const char *[]){"N", "ID", "LOGIN", NULL}, bare) ? "-"
+                                                                                      : "FILE");
 }
 
 static void add_options(GString *flags, GString *values, const GOptionEntry *option)

@@ -42,8 +42,8 @@ static void examine_sandbox(void)
     if (sandbox_available(&error))
         report(HAS, "sandbox", "bubblewrap works", NULL);
     else
-        report(OPTIONAL, "sandbox", "none: you can check your own files, but not grade other people's",
-               error->message);
+        report(OPTIONAL, "sandbox",
+               "none: you can check your own files, but not grade other people's", error->message);
 }
 
 static bool examine_compiler(int arch)
@@ -61,8 +61,10 @@ static bool examine_compiler(int arch)
     g_autoptr(Program) program = compile(&workshop, &request, &error);
     if (program && program->state == PROGRAM_READY)
         return report(HAS, "compiling", "a small kernel compiles and links", NULL);
-    report(LACKS, "compiling", "a small kernel does not compile", program ? program->log : error->message);
-    print_wrapped(stdout, INDENT, "nvcc needs a g++ that its version supports: sudo apt-get install g++");
+    report(LACKS, "compiling", "a small kernel does not compile",
+           program ? program->log : error->message);
+    print_wrapped(stdout, INDENT,
+                  "nvcc needs a g++ that its version supports: sudo apt-get install g++");
     return false;
 }
 
@@ -79,15 +81,16 @@ static void examine_gpus(void)
         report(OPTIONAL, "GPU", "none: only the speed points need one", machine->why_none);
 }
 
-// "ssh HOST", where HOST may end in a port. The course's reader admits no character in a host that a
-// shell would act on.
+// "ssh HOST", where HOST may end in a port. The course's reader admits no character in a host that
+// a shell would act on.
 static void print_ssh(const Course *course, const char *machine)
 {
     g_autofree char *user = lab_user ? g_strconcat(lab_user, "@", NULL) : g_strdup("");
     printf("  ssh ");
     if (course->lab_gateway && machine != course->lab_gateway)
         printf("-J %s%s ", strchr(course->lab_gateway, '@') ? "" : user, course->lab_gateway);
-    printf("%s%s%s\n", strchr(machine, ':') ? "ssh://" : "", strchr(machine, '@') ? "" : user, machine);
+    printf("%s%s%s\n", strchr(machine, ':') ? "ssh://" : "", strchr(machine, '@') ? "" : user,
+           machine);
 }
 
 static void print_lab(const Course *course)
@@ -121,10 +124,12 @@ static int run(char **words G_GNUC_UNUSED)
         ready = report(LACKS, "course", "cannot be read", error->message);
 
     examine_sandbox();
-    ready = examine_cache() && examine_compiler(course ? course->assignments[0].arch : PROBE_ARCH) && ready;
+    ready = examine_cache() &&
+            examine_compiler(course ? course->assignments[0].arch : PROBE_ARCH) && ready;
     examine_gpus();
     print_ink(stdout, ready ? INK_GOOD : INK_BAD,
-              ready ? "\nThis machine is ready.\n" : "\nMend what is marked ✗, and run this again.\n");
+              ready ? "\nThis machine is ready.\n"
+                    : "\nMend what is marked ✗, and run this again.\n");
     if (course)
         print_lab(course);
     return ready ? STATUS_DONE : STATUS_SHORT;

@@ -12,8 +12,10 @@ static bool check_target(const char *target, GError **error)
     g_autoptr(GDir) folder = g_dir_open(target, 0, NULL);
     if (folder ? !g_dir_read_name(folder) : !g_file_test(target, G_FILE_TEST_EXISTS))
         return true;
-    return fail_usage(error, "%s exists, and what it holds would reach the students too. Name a new "
-                             "or an empty folder.", target);
+    return fail_usage(error,
+                      "%s exists, and what it holds would reach the students too. Name a new "
+                      "or an empty folder.",
+                      target);
 }
 
 // The likeliest leak is a skeleton that its author has tried out, and a leak cannot be taken back.
@@ -28,12 +30,15 @@ static bool check_skeletons(const Course *course, GError **error)
             return fail_fault(error, "%s could not be checked: %s", skeleton,
                               member_text(result, "message"));
         if (member_number(result, "score") > 0 || strcmp(verdict, "correct") == 0)
-            return fail_usage(error, "%s earns %g points, so it gives part of a solution away. "
-                                     "Restore the skeleton, and try again.",
+            return fail_usage(error,
+                              "%s earns %g points, so it gives part of a solution away. "
+                              "Restore the skeleton, and try again.",
                               skeleton, member_number(result, "score"));
         if (strcmp(verdict, "not-attempted") != 0)
-            print_ink(stderr, INK_WARN, "%s gets the verdict %s. See that it is still "
-                                        "the skeleton.\n", skeleton, verdict);
+            print_ink(stderr, INK_WARN,
+                      "%s gets the verdict %s. See that it is still "
+                      "the skeleton.\n",
+                      skeleton, verdict);
     }
     return true;
 }
@@ -53,8 +58,9 @@ static bool write_front_files(const Course *course, const char *folder, GError *
                                assignment->name, g_strdelimit(title->str, "\n", ' '),
                                assignment->name, assignment_max_score(assignment));
     }
-    const char *pairs[] = {"@FIRST@", course->assignments[0].name, "@EXERCISES@", rows->str,
-                           "@TITLE@", course->title, NULL};
+    const char *pairs[] = {
+        "@FIRST@", course->assignments[0].name, "@EXERCISES@", rows->str, "@TITLE@", course->title,
+        NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autofree char *text = template_fill(files[i][0], pairs, error);
         g_autofree char *path = g_build_filename(folder, files[i][1], NULL);
@@ -98,8 +104,10 @@ static int run(char **words)
         for (int j = 0; j < assignment->case_count; j++)
             hidden += assignment->cases[j].hidden;
         if (assignment->speed_case_count && assignment->reference_copy_share == 0)
-            print_ink(stderr, INK_WARN, "%s has no reference_copy_share, so students get no "
-                                        "indication of its speedup.\n", assignment->name);
+            print_ink(stderr, INK_WARN,
+                      "%s has no reference_copy_share, so students get no "
+                      "indication of its speedup.\n",
+                      assignment->name);
     }
     print_ink(stdout, INK_BOLD, "Wrote the students' copy to %s.\n", words[0]);
     printf("Exercises: %d. Hidden cases left out: %d. Students run `make check` there.\n",

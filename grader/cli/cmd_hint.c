@@ -82,7 +82,8 @@ static void print_trouble(const json_t *result, const Trouble *trouble)
                   member_text(trouble->target, "metric"));
     else if (member_number(trouble->finding, "line") > 0)
         print_ink(stdout, INK_BAD, "%s:%.0f: %s\n", member_text(trouble->finding, "file"),
-                  member_number(trouble->finding, "line"), member_text(trouble->finding, "message"));
+                  member_number(trouble->finding, "line"),
+                  member_text(trouble->finding, "message"));
     else if (result_complete(result))
         print_ink(stdout, INK_GOOD, "%s is correct, and meets every efficiency target.\n", name);
     else
@@ -111,8 +112,10 @@ static void print_next(const Assignment *assignment, const GPtrArray *hints)
     if (next + 1 < hints->len)
         print_ink(stdout, INK_DIM, "\nAsk again for the next one.\n");
     else if (all)
-        print_ink(stdout, INK_DIM, "\nThere are no more for this. `warpgrade check %s` has the "
-                                   "details.\n", assignment->name);
+        print_ink(stdout, INK_DIM,
+                  "\nThere are no more for this. `warpgrade check %s` has the "
+                  "details.\n",
+                  assignment->name);
     progress_save(assignment, ".hints.json", record);
 }
 
@@ -143,7 +146,8 @@ static int run(char **words)
         print_finding(stdout, trouble.finding);
     } else if (!result_complete(result)) {
         printf("\nThe course has no hint for this. See exercises/%s/README.md, and `warpgrade "
-               "check %s`.\n", request.assignment->name, request.assignment->name);
+               "check %s`.\n",
+               request.assignment->name, request.assignment->name);
     }
     return STATUS_DONE;
 }

@@ -35,9 +35,9 @@ static Standing standing_of(const Assignment *assignment, const json_t *result)
     const json_t *targets = json_object_get(result, "targets"), *target;
     json_array_foreach (targets, i, target)
         met += member_flag(target, "met");
-    return (Standing){"◐", INK_WARN,
-                      g_strdup_printf("correct, %zu of %zu targets met", met, json_array_size(targets)),
-                      false};
+    return (Standing){
+        "◐", INK_WARN,
+        g_strdup_printf("correct, %zu of %zu targets met", met, json_array_size(targets)), false};
 }
 
 static void print_row(const Assignment *assignment, const json_t *result, const Standing *standing,
@@ -80,7 +80,8 @@ static void print_progress(const Course *course)
            provisional ? " * The speed points are still to come, from a GPU." : "");
     if (next)
         printf("Next: read exercises/%s/README.md, edit %s.cu beside it, and run `warpgrade check "
-               "%s`.\n", next, next, next);
+               "%s`.\n",
+               next, next, next);
 }
 
 // Gives STATUS_FAULT if the grader failed on any exercise.

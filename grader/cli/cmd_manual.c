@@ -50,7 +50,8 @@ static void add_command(GString *page, const Command *command)
 
 static int run(char **words G_GNUC_UNUSED)
 {
-    static const char *const headings[] = {"STUDENTS", "TEACHING ASSISTANTS", "INSTRUCTORS", "ANYONE"};
+    static const char *const headings[] = {"STUDENTS", "TEACHING ASSISTANTS", "INSTRUCTORS",
+                                           "ANYONE"};
     g_autoptr(GString) commands = g_string_new(NULL);
     for (Audience audience = 0; audience < FOR_INTERNAL_USE; audience++) {
         g_string_append_printf(commands, ".SH COMMANDS FOR %s\n", headings[audience]);

@@ -28,15 +28,19 @@ static char *file_path(const char *root, size_t index, const char *name)
 static bool check_name(const char *name, GError **error)
 {
     if (!g_regex_match_simple("^[A-Za-z][A-Za-z0-9_]{0,63}\\z", name, 0, 0))
-        return fail_usage(error, "'%s' will name a C function: use a letter, then letters, digits "
-                                 "or underscores.", name);
+        return fail_usage(error,
+                          "'%s' will name a C function: use a letter, then letters, digits "
+                          "or underscores.",
+                          name);
     // sequential.c would call, or clash with, the library's function of that name.
     void *maths = dlopen("libm.so.6", RTLD_LAZY);
     bool taken = maths && dlsym(maths, name);
     if (maths)
         dlclose(maths);
-    return !taken || fail_usage(error, "The C library already has a function '%s'. Choose another "
-                                       "name, such as '%s_array'.", name, name);
+    return !taken || fail_usage(error,
+                                "The C library already has a function '%s'. Choose another "
+                                "name, such as '%s_array'.",
+                                name, name);
 }
 
 static char *started_text(const char *path, const char *entry, GError **error)

@@ -33,7 +33,7 @@ static void judge_task(void *data, void *unused G_GNUC_UNUSED)
 json_t *progress_judge_all(const Course *course, DeviceChoice device)
 {
     int count = course->assignment_count;
-    g_autofree Task *tasks = g_new0(Task, count);
+    Task *tasks = g_new0(Task, count);
     GThreadPool *pool = g_thread_pool_new(judge_task, NULL, cli_options.jobs, FALSE, NULL);
     for (int i = 0; i < count; i++) {
         const Assignment *assignment = &course->assignments[i];
@@ -50,5 +50,6 @@ json_t *progress_judge_all(const Course *course, DeviceChoice device)
     json_t *results = json_array();
     for (int i = 0; i < count; i++)
         json_array_append_new(results, tasks[i].result);
+    g_free(tasks);
     return results;
 }

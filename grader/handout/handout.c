@@ -48,8 +48,10 @@ static bool copy_listed(Copier *copier, const char *path, GError **error)
     if (!real || !g_hash_table_add(copier->copied, g_strdup(path)))
         return true;
     if (!lies_in(path, copier->exercises) || !lies_in(real, copier->real_exercises))
-        return fail_usage(error, "%s lies outside exercises/, so it is not handed out. Move it "
-                                 "beside the exercise if students may see it.", real);
+        return fail_usage(error,
+                          "%s lies outside exercises/, so it is not handed out. Move it "
+                          "beside the exercise if students may see it.",
+                          real);
     gsize length = 0;
     g_autofree char *copy =
         g_build_filename(copier->folder, "exercises", path + strlen(copier->exercises), NULL);
@@ -68,7 +70,8 @@ static bool copy_exercises(const Course *course, const char *folder, GError **er
         if (!copy_listed(&copier, course->assignments[i].skeleton, error))
             return false;
         for (size_t j = 0; j < G_N_ELEMENTS(listed); j++) {
-            g_autofree char *path = g_build_filename(course->assignments[i].folder, listed[j], NULL);
+            g_autofree char *path =
+                g_build_filename(course->assignments[i].folder, listed[j], NULL);
             if (!copy_listed(&copier, path, error))
                 return false;
         }
@@ -85,7 +88,8 @@ bool handout_write_course(const Course *course, const char *folder, GError **err
         return false;
     if (own_gpu) {
         g_autofree char *gpu = NULL, *copy = g_build_filename(folder, GPU_FILE, NULL);
-        if (!g_file_get_contents(course->gpu, &gpu, NULL, error) || !write_file(copy, gpu, -1, error))
+        if (!g_file_get_contents(course->gpu, &gpu, NULL, error) ||
+            !write_file(copy, gpu, -1, error))
             return false;
     }
     return copy_exercises(course, folder, error);
@@ -103,7 +107,8 @@ bool handout_write_tool(const char *folder, GError **error)
     archive_read_support_format_tar(archive);
     int status = archive_read_open_filename(archive, path, 1 << 16);
     struct archive_entry *entry;
-    while (status == ARCHIVE_OK && (status = archive_read_next_header(archive, &entry)) == ARCHIVE_OK) {
+    while (status == ARCHIVE_OK &&
+           (status = archive_read_next_header(archive, &entry)) == ARCHIVE_OK) {
         const char *name = archive_entry_pathname(entry);
         bool for_reading = lies_in(name, "docs") || lies_in(name, "examples");
         g_autofree char *copy = g_build_filename(folder, for_reading ? "" : "tool", name, NULL);
@@ -117,7 +122,8 @@ bool handout_write_tool(const char *folder, GError **error)
 static gboolean keep_if_alive(const GMatchInfo *match, GString *text, void *folder)
 {
     g_autofree char *link = g_match_info_fetch(match, 0), *words = g_match_info_fetch(match, 1);
-    g_autofree char *file = g_match_info_fetch(match, 2), *path = g_build_filename(folder, file, NULL);
+    g_autofree char *file = g_match_info_fetch(match, 2),
+                    *path = g_build_filename(folder, file, NULL);
     g_string_append(text, g_file_test(path, G_FILE_TEST_EXISTS) ? link : words);
     return FALSE;
 }
@@ -125,8 +131,9 @@ static gboolean keep_if_alive(const GMatchInfo *match, GString *text, void *fold
 bool handout_drop_dead_links(const char *folder, GError **error)
 {
     // The target must look like a file's name, so that code such as f[i](x) is left alone.
-    g_autoptr(GRegex) regex = g_regex_new(
-        "(?<![\\w\\]!])\\[([^]]+)\\]\\(([\\w.-]*[./][\\w./-]*)(?:#[^)]*)?\\)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex =
+        g_regex_new("(?<![\\w\\]!])\\[([^]]+)\\]\\(([\\w.-]*[./][\\w./-]*)(?:#[^)]*)?\\)",
+                    G_REGEX_RAW, 0, NULL);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
     bool done = listing != NULL;
     for (const char *name; done && (name = g_dir_read_name(listing));) {
@@ -134,9 +141,10 @@ bool handout_drop_dead_links(const char *folder, GError **error)
         gsize length = 0;
         if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
             done = handout_drop_dead_links(path, error);
-        } else if (g_str_has_suffix(name, ".md") && (done = g_file_get_contents(path, &text, &length, error))) {
-            g_autofree char *kept =
-                g_regex_replace_eval(regex, text, length, 0, 0, keep_if_alive, (void *)folder, error);
+        } else if (g_str_has_suffix(name, ".md") &&
+                   (done = g_file_get_contents(path, &text, &length, error))) {
+            g_autofree char *kept = g_regex_replace_eval(regex, text, length, 0, 0, keep_if_alive,
+                                                         (void *)folder, error);
             done = kept && (strcmp(kept, text) == 0 || write_file(path, kept, -1, error));
         }
     }

@@ -36,8 +36,10 @@ static void add_compiler_output(GString *page, const json_t *result)
 {
     const char *output = member_text(result, "compiler_output");
     if (*output)
-        html_printf(page, "<details><summary>What the compiler printed</summary><pre>%s</pre>"
-                          "</details>\n", output);
+        html_printf(page,
+                    "<details><summary>What the compiler printed</summary><pre>%s</pre>"
+                    "</details>\n",
+                    output);
 }
 
 static void add_fact(GString *page, const char *name, const char *value)
@@ -78,7 +80,8 @@ char *html_student_report(const char *title, const json_t *results)
     size_t i;
     const json_t *result;
     json_array_foreach (results, i, result) {
-        html_printf(page, "<section class=\"card\" id=\"%s\">\n", member_text(result, "assignment"));
+        html_printf(page, "<section class=\"card\" id=\"%s\">\n",
+                    member_text(result, "assignment"));
         html_score(page, result);
         html_cases(page, result);
         html_targets(page, result);

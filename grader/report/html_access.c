@@ -77,7 +77,7 @@ static void draw_banks(GString *page, const Request *request)
     // Wide accesses are served in groups of lanes, and some loads in half as many. The ideal is one
     // wavefront a group, so it tells which of the two this was.
     g_autofree Wavefront *wavefronts = g_new(Wavefront, MAX_WAVEFRONTS);
-    unsigned groups = 1u << g_bit_nth_msf(MAX(request->bytes / WORD_BYTES, 1), -1);
+    unsigned groups = request->bytes >= 16 ? 4 : request->bytes >= 8 ? 2 : 1;
     unsigned count = schedule(request, groups, wavefronts);
     unsigned needed = 0;
     for (unsigned row = 0; row < count; row++)
@@ -175,7 +175,8 @@ static void draw_sectors(GString *page, const Request *request)
     Sector sectors[MAX_SECTORS];
     unsigned count = gather_sectors(request, sectors), used = 0;
     g_string_append_printf(
-        page, "<figure><svg role=\"img\" aria-label=\"Lanes by sector\" width=\"%u\" height=\"%u\">",
+        page,
+        "<figure><svg role=\"img\" aria-label=\"Lanes by sector\" width=\"%u\" height=\"%u\">",
         MIN(count, SECTORS_ACROSS) * SECTOR_PITCH,
         (count + SECTORS_ACROSS - 1) / SECTORS_ACROSS * SECTOR_HEIGHT);
     for (unsigned i = 0; i < count; i++) {

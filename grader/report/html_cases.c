@@ -71,7 +71,7 @@ static void add_window(GString *page, const json_t *window, const char *key, con
         g_string_append_printf(page, "</tr>\n<tr><th>%.0f</th>", member_number(window, "row") + y);
         for (size_t x = 0; x < json_array_size(row); x++) {
             g_string_append(page, !json_is_true(json_array_get(wrong, x)) ? "<td>"
-                                  : strcmp(key, "got") == 0 ? "<td class=\"bad\">✗ "
+                                  : strcmp(key, "got") == 0               ? "<td class=\"bad\">✗ "
                                                             : "<td style=\"font-weight:700\">");
             html_text(page, text_at(row, x));
             g_string_append(page, "</td>");

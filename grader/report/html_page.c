@@ -6,10 +6,11 @@ static const char STYLE[] =
 
 void html_open(GString *page, const char *title)
 {
-    g_string_append(page, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-                          "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
-                          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src "
-                          "'none'; img-src data:; style-src 'unsafe-inline'\">\n<title>");
+    g_string_append(page,
+                    "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+                    "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+                    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src "
+                    "'none'; img-src data:; style-src 'unsafe-inline'\">\n<title>");
     html_text(page, title);
     g_string_append(page, "</title>\n<style>");
     g_string_append_len(page, STYLE, sizeof STYLE - 1);

@@ -235,7 +235,8 @@ static void add_staff_notes(GString *page, const json_t *result)
     if (json_is_number(json_object_get(override, "score")))
         g_string_append(page, "<p><b>This score was set by course staff.</b></p>\n");
     if (*member_text(override, "comment"))
-        html_printf(page, "<p><b>From course staff:</b> %s</p>\n", member_text(override, "comment"));
+        html_printf(page, "<p><b>From course staff:</b> %s</p>\n",
+                    member_text(override, "comment"));
 }
 
 void html_score(GString *page, const json_t *result)
@@ -272,8 +273,9 @@ void html_targets(GString *page, const json_t *result)
         add_goal(page, target);
         g_string_append(page, "</td><td class=\"num\">");
         html_points(page, json_object_get(target, "score"), member_number(target, "points"));
-        g_string_append(page, member_flag(target, "met") ? "</td><td><b class=\"good\">✓ met</b>"
-                                                         : "</td><td><b class=\"bad\">✗ missed</b>");
+        g_string_append(page, member_flag(target, "met")
+                                  ? "</td><td><b class=\"good\">✓ met</b>"
+                                  : "</td><td><b class=\"bad\">✗ missed</b>");
         if (is_blocked(target)) {
             g_string_append(page, ", waits for ");
             add_blockers(page, target);

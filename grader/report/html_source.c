@@ -39,8 +39,9 @@ static void add_finding(GString *page, const json_t *result, const json_t *findi
 {
     bool error = is_error(finding);
     html_printf(page, "<div class=\"finding%s\"><p><span class=\"badge %s\">%s %s</span> <b>%s</b>",
-                error ? " error" : "", error ? "bad" : "warn", error ? "✗ error:" : "▲ warning:",
-                member_text(finding, "kind"), member_text(finding, "message"));
+                error ? " error" : "", error ? "bad" : "warn",
+                error ? "✗ error:" : "▲ warning:", member_text(finding, "kind"),
+                member_text(finding, "message"));
     if (!in_listing && member_number(finding, "line") > 0) {
         g_string_append(page, "\n");
         html_place(page, result, finding);
@@ -93,7 +94,8 @@ static void add_traffic(GString *page, const json_t *metrics, bool warned)
                 page, "<span class=\"warn\">▲ shared %s: %.0f conflicts in %.0f requests</span>",
                 *kind, conflicts, requests);
         else if (requests > 0)
-            g_string_append_printf(page, "<span class=\"dim\">shared %s: no conflicts</span>", *kind);
+            g_string_append_printf(page, "<span class=\"dim\">shared %s: no conflicts</span>",
+                                   *kind);
     }
     g_string_append(page, "</span>");
 }
@@ -212,7 +214,8 @@ void html_source(GString *page, const json_t *result)
         return;
     html_printf(page, "<h3>Your code <small>%s</small></h3>\n", member_text(source, "file"));
 
-    g_autofree Margin *margins = g_new0(Margin, count + 1);
+    g_autoptr(GArray) all = g_array_new(FALSE, TRUE, sizeof(Margin));
+    Margin *margins = &g_array_index(g_array_set_size(all, count + 1), Margin, 0);
     json_array_foreach (json_object_get(result, "lines"), i, item) {
         size_t line = listed_line(result, item);
         if (line <= count)

@@ -57,14 +57,15 @@ static void add_plot(GString *page, const json_t *timed)
     for (int tick = 0; tick <= MOST_TICKS && tick * step <= longest; tick++) {
         double x = PLOT_LEFT + tick * step * scale;
         g_string_append_printf(
-            page, "<path class=\"axis\" d=\"M%.1f 0v%d\"/><text x=\"%.1f\" y=\"%d\">%.10g</text>", x,
-            2 * SERIES_HEIGHT, x, 2 * SERIES_HEIGHT + 13, tick * step);
+            page, "<path class=\"axis\" d=\"M%.1f 0v%d\"/><text x=\"%.1f\" y=\"%d\">%.10g</text>",
+            x, 2 * SERIES_HEIGHT, x, 2 * SERIES_HEIGHT + 13, tick * step);
     }
     draw_series(page, "yours", time, rounds, scale, 0);
     if (reference > 0)
         draw_series(page, "reference", reference, reference_rounds, scale, SERIES_HEIGHT);
-    html_printf(page, "</svg><figcaption>%s, in microseconds; shorter is better.%s</figcaption>"
-                      "</figure>\n",
+    html_printf(page,
+                "</svg><figcaption>%s, in microseconds; shorter is better.%s</figcaption>"
+                "</figure>\n",
                 member_text(timed, "label"),
                 json_array_size(rounds) ? " Each dot is one timed round." : "");
 }
