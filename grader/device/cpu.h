@@ -8,6 +8,8 @@ typedef struct {
     int jobs;
     uint64_t memory_bytes; // allocations beyond this fail, as on a full GPU
     int arch;              // the compute capability that it reports, such as 75
+    // A judge says what the results are. Otherwise all that reaches the host or is printed is one.
+    bool judged;
 } CpuOptions;
 
 typedef enum {

@@ -169,7 +169,8 @@ json_t *case_stage(Stage *stage, GError **error)
     Device *device = trial.device =
         cpu_device_new(&(CpuOptions){.jobs = member_number(stage->job, "jobs"),
                                      .memory_bytes = device_bytes(&trial),
-                                     .arch = assignment->arch});
+                                     .arch = assignment->arch,
+                                     .judged = true});
     bool done = true;
     for (int i = 0; done && i < stage->programs[0]->image_count; i++)
         done = device->ops->load(device, &stage->programs[0]->images[i]) == 0;

@@ -75,7 +75,8 @@ static Ruling rule(const Assignment *assignment, const json_t *evidence,
     if (is(evidence, "state", "unsupported") || is(evidence, "served", "unsupported"))
         return (Ruling){"needs-review", error_message(evidence, "unsupported")};
     if (is(evidence, "state", "exhausted"))
-        return (Ruling){"timeout", error_message(evidence, "timeout")};
+        return (Ruling){"timeout",
+                        error_message(evidence, "timeout") ?: error_message(evidence, "deadlock")};
     bool closed = is(evidence, "served", "closed");
     if (member_flag(evidence, "unsafe") && (!closed || ended->ending == ENDED_EXIT))
         return (Ruling){"unsafe", error_message(evidence, NULL)};

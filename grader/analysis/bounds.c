@@ -1,0 +1,170 @@
+#include "analysis/bounds.h"
+#include "analysis/describe.h"
+
+#include <inttypes.h>
+
+enum {
+    NULL_REACH = 1 << 30,     // addresses below this are an index from a null pointer
+    TOLERATED_BYTES = 1 << 21 // a GPU maps memory in pages of this size
+};
+
+// The array that the access was meant for.
+typedef struct {
+    Target target; // only its allocation or its shared array
+    bool found;
+    int64_t offset;
+    uint64_t bytes;
+} Meant;
+
+static Meant meant_array(const Warp *warp, const BadAccess *bad)
+{
+    const Grid *grid = grid_of(warp);
+    Meant meant = {0};
+    if (bad->space == SPACE_LOCAL) {
+        LocalAddress parts = local_address_parts(bad->address);
+        return (Meant){.found = generic_space(bad->address) == SPACE_LOCAL,
+                       .offset = parts.offset - parts.start,
+                       .bytes = parts.bytes};
+    }
+    if (bad->space == SPACE_SHARED) {
+        uint32_t slot = shared_slot_of(bad->address);
+        if (slot >= grid->program->shared_arrays->len)
+            return meant;
+        const SharedArray *array = &g_array_index(grid->program->shared_arrays, SharedArray, slot);
+        meant.target.array = array;
+        meant.offset = (int64_t)(uint32_t)bad->address - shared_slot_base(slot) - array->offset;
+        meant.bytes = array->dynamic ? grid->launch->shared_bytes : array->bytes;
+    } else {
+        Allocation *allocation = memory_nearest(&grid->machine->memory, bad->address);
+        if (!allocation)
+            return meant;
+        meant.target.allocation = allocation;
+        meant.offset = (int64_t)(bad->address - allocation->address);
+        meant.bytes = allocation->bytes;
+    }
+    meant.found = true;
+    return meant;
+}
+
+static const char *verb(const BadAccess *bad)
+{
+    return bad->kind == ACCESS_LOAD ? "reads" : "writes";
+}
+
+static void report_stray(const Warp *warp, Place place, const BadAccess *bad)
+{
+    bool global = bad->space != SPACE_SHARED && bad->space != SPACE_LOCAL;
+    bool null = global && bad->address + NULL_REACH < 2ULL * NULL_REACH;
+    bool host = global && bad->address < 1ULL << 47 &&
+                (bad->address < FUNCTION_WINDOW || bad->address >= GLOBAL_WINDOW_END);
+    Finding *finding = report(
+        warp->block, (Topic){.kind = null || host ? "pointer" : "out-of-bounds", .place = place},
+        "the kernel %s %s", verb(bad),
+        null   ? "through a null pointer"
+        : host ? "through a host pointer"
+               : "far outside any array");
+    if (!finding)
+        return;
+    // A host address differs from run to run, so it is not shown.
+    finding_explain(finding,
+                    json_textf("The first to do so is %s.", lane_words(warp, bad->lane).text),
+                    null   ? "Check that the cudaMalloc for it was called, and succeeded."
+                    : host ? "A kernel cannot reach memory from malloc, new or the host's stack. "
+                             "Allocate with cudaMalloc, and copy with cudaMemcpy."
+                           : "Look for an index that overflowed, or an unsigned one that went "
+                             "below zero.");
+}
+
+static void report_freed(const Warp *warp, Place place, const BadAccess *bad, const Meant *meant)
+{
+    Finding *finding = report(warp->block, (Topic){.kind = "out-of-bounds", .place = place},
+                              "the kernel %s %s after it was freed", verb(bad),
+                              target_words(grid_of(warp), &meant->target).text);
+    if (!finding)
+        return;
+    finding_explain(finding,
+                    json_textf("The first to do so is %s.", lane_words(warp, bad->lane).text),
+                    "Free it only after the last kernel that uses it has been launched.");
+    uint64_t caller = meant->target.allocation->freed_by;
+    if (caller)
+        json_object_set_new(finding->json, "related",
+                            json_pack("[{ss si sI ss}]", "file", "", "line", 0, "caller",
+                                      (json_int_t)caller, "note", "it is freed here"));
+}
+
+static void report_misaligned(const Warp *warp, Place place, const BadAccess *bad,
+                              const Meant *meant, unsigned width)
+{
+    Finding *finding =
+        report(warp->block, (Topic){.kind = "misaligned", .place = place},
+               "misaligned access: %u bytes at an address that is no multiple of %u", width, width);
+    if (finding)
+        finding_explain(finding,
+                        json_textf("Here %s %s %s from its byte %" PRId64 ".",
+                                   lane_words(warp, bad->lane).text, verb(bad),
+                                   target_words(grid_of(warp), &meant->target).text, meant->offset),
+                        "A GPU faults on this. Use a wider type only where the index is a multiple "
+                        "of its width, in every row, and go element by element elsewhere.");
+}
+
+static const char *outside_fix(const Meant *meant)
+{
+    const SharedArray *array = meant->target.array;
+    if (meant->offset < 0)
+        return "Guard the first element, row or column, where the index goes below zero.";
+    if (array && array->dynamic)
+        return meant->bytes ? "The third value in <<<grid, block, bytes>>> is the array's size in "
+                              "bytes, not in elements: multiply by sizeof."
+                            : "The launch gives this extern array no size. Pass it, in bytes, as "
+                              "the third value in <<<grid, block, bytes>>>.";
+    if (meant->target.allocation)
+        return "Guard the access, as in `if (i < n)`: the last block usually reaches past the end. "
+               "Check too that the guard and the stride use this array's own dimensions.";
+    return "Check the index against the array's declared size, with any halo or padding.";
+}
+
+static void report_outside(const Warp *warp, Place place, const BadAccess *bad, const Meant *meant)
+{
+    Topic topic = {.kind = "out-of-bounds", .place = place};
+    if (!report_wanted(warp->block, topic))
+        return;
+    int64_t size = element_size(meant->target.allocation, bad->memory);
+    int64_t start = meant->offset + bad->memory->used_from, count = (int64_t)meant->bytes / size;
+    int64_t element = start < 0 ? -((size - 1 - start) / size) : MAX(start / size, count);
+    Words array = target_words(grid_of(warp), &meant->target);
+    finding_explain(
+        report(warp->block, topic, "out-of-bounds %s %s of %s",
+               bad->kind == ACCESS_LOAD ? "read" : "write",
+               start < 0 ? "before the start" : "past the end", array.text),
+        json_textf("Here %s %s element %" PRId64 ", but there are %" PRId64 " (%" PRIu64 " bytes).",
+                   lane_words(warp, bad->lane).text, verb(bad), element, count, meant->bytes),
+        outside_fix(meant));
+}
+
+void bounds_report(Warp *warp, Frame *frame, const Op *op, BadAccess bad)
+{
+    Worker *worker = warp->block->worker;
+    Place place = place_of(warp, frame, op);
+    Meant meant = meant_array(warp, &bad);
+    const Allocation *allocation = meant.target.allocation;
+    unsigned width = (unsigned)bad.memory->element_bytes * bad.memory->elements;
+    Stop stop = STOP_ILLEGAL_ADDRESS;
+    if (!meant.found) {
+        report_stray(warp, place, &bad);
+    } else if (allocation && allocation->freed) {
+        report_freed(warp, place, &bad, &meant);
+    } else if (bad.address & (width - 1)) {
+        report_misaligned(warp, place, &bad, &meant, width);
+        stop = STOP_MISALIGNED;
+    } else if (allocation && allocation->kind == ALLOCATION_CONSTANT && bad.kind != ACCESS_LOAD) {
+        report(warp->block, (Topic){.kind = "pointer", .place = place},
+               "the kernel writes to %s, which it may only read",
+               allocation_words(worker->grid, allocation).text);
+    } else {
+        report_outside(warp, place, &bad, &meant);
+        if (meant.offset > -TOLERATED_BYTES &&
+            meant.offset < (int64_t)meant.bytes + TOLERATED_BYTES)
+            stop = STOP_NONE;
+    }
+    stop_worker(worker, stop);
+}

@@ -1,0 +1,44 @@
+// Follows values that were read before anything set them. Reading one is harmless, as in a partial
+// tile: it is an error only once it decides a branch, makes an address or becomes a result.
+//
+// In a register a lane's taint is 0, or the number of the value's origin. In memory, see MARK_SET.
+#pragma once
+
+#include "executor/machine.h"
+
+typedef enum { USE_BRANCH, USE_ADDRESS, USE_PRINT, USE_RESULT } Use;
+
+LANE_HELPER uint8_t *taints_of(const Frame *frame, Slot slot)
+{
+    return frame->taints + slot_offset(slot) / 2;
+}
+
+LANE_HELPER uint8_t unset_taint(const Frame *frame, Slot slot, uint32_t lane)
+{
+    return frame->tainted && is_register(slot) ? taints_of(frame, slot)[lane] : 0;
+}
+
+void unset_set_taint(Frame *frame, Slot slot, uint32_t lane, uint8_t taint);
+
+// Before an op that only works on registers, in a tainted frame.
+void unset_flow(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+
+// After a load or a store, and before an atomic.
+void unset_load(Warp *warp, Frame *frame, const Op *op, const Target *target);
+void unset_store(Warp *warp, Frame *frame, const Op *op, Target *target);
+void unset_atomic(Warp *warp, Frame *frame, const Op *op, Target *target);
+
+// The taint of `bytes` that a lane reads, from `from` bytes into its access.
+uint8_t unset_origin(Warp *warp, Frame *frame, const Op *op, const Target *target, uint32_t lane,
+                     unsigned from, unsigned bytes);
+
+// The taint of what a shuffle brings from a lane that takes no part in it.
+uint8_t unset_stray_origin(Warp *warp, Frame *frame, const Op *op, uint32_t lane, uint32_t from);
+
+// Reports the first of these lanes whose value is unset.
+void unset_demand(Warp *warp, Frame *frame, const Op *op, Slot slot, uint32_t lanes, Use use);
+void unset_report(Warp *warp, Frame *frame, const Op *op, uint8_t origin, uint32_t lane, Use use);
+
+// Outside a launch: reports the unset values that kernels stored in these bytes.
+void unset_demand_result(Machine *machine, const Allocation *allocation, uint64_t offset,
+                         uint64_t bytes);

@@ -1,0 +1,177 @@
+// How unset values come out of memory, and go back in.
+#include "analysis/describe.h"
+#include "analysis/unset.h"
+
+// Each worker describes only the first such read at a site.
+static uint8_t remember(Warp *warp, Frame *frame, const Op *op, Origin origin)
+{
+    const Grid *grid = grid_of(warp);
+    origin.place = place_of(warp, frame, op);
+    origin.launch = grid->machine->launches;
+    origin.block = warp->block->number;
+    origin.kernel = grid->program->name;
+    return warp->block->worker->origins[site_of(warp, op)] =
+               origins_note(grid->machine->origins, origin);
+}
+
+static uint8_t first_read(Warp *warp, Frame *frame, const Op *op, const Target *target,
+                          uint32_t lane, uint64_t offset)
+{
+    const Grid *grid = grid_of(warp);
+    uint8_t known = warp->block->worker->origins[site_of(warp, op)];
+    // The toolkit's own kernels are trusted with their own shared memory.
+    if (known || (target->array && is_library_site(grid, site_of(warp, op))))
+        return known;
+    const char *fix =
+        target->array ? "Shared memory starts as junk. Store to every element that will be read, "
+                        "halo, corners and the end of a partial tile included, and then call "
+                        "__syncthreads()."
+                      : "Outputs, scratch and memory from cudaMalloc start as junk. Assign with = "
+                        "before using +=, or clear the array first, with cudaMemset or a kernel.";
+    return remember(warp, frame, op,
+                    (Origin){.kind = "uninitialized",
+                             .space = target->space,
+                             .fix = fix,
+                             .message = g_strdup_printf("%s is read before anything has set it",
+                                                        target_words(grid, target).text),
+                             .detail = g_strdup_printf(
+                                 "The first to do so is %s, with %s.", lane_words(warp, lane).text,
+                                 element_words(target, &op->memory, offset).text)});
+}
+
+// A value that is partly set counts as set: it may be a struct with padding.
+uint8_t unset_origin(Warp *warp, Frame *frame, const Op *op, const Target *target, uint32_t lane,
+                     unsigned from, unsigned bytes)
+{
+    uint64_t offset = target->offsets[lane] + from;
+    const uint8_t *marks = target->marks;
+    if (!marks || memchr(marks + offset, MARK_SET, bytes))
+        return 0;
+    return marks[offset] != MARK_NEVER_WRITTEN ? marks[offset]
+                                               : first_read(warp, frame, op, target, lane, offset);
+}
+
+uint8_t unset_stray_origin(Warp *warp, Frame *frame, const Op *op, uint32_t lane, uint32_t from)
+{
+    uint8_t known = warp->block->worker->origins[site_of(warp, op)];
+    const Grid *grid = grid_of(warp);
+    if (known || !grid->analyses || is_library_site(grid, site_of(warp, op)))
+        return known;
+    return remember(
+        warp, frame, op,
+        (Origin){.kind = "shuffle",
+                 .fix = "Let all 32 lanes reach the shuffle, with a neutral value in those that "
+                        "have no data, or ignore what comes from the absent ones.",
+                 .message = g_strdup("a shuffle reads from a lane that takes no part in it"),
+                 .detail = g_strdup_printf("The first to do so is %s, from lane %u, and it gets an "
+                                           "undefined value.",
+                                           lane_words(warp, lane).text, from)});
+}
+
+// Whether each lane's element starts with a set byte.
+LANE_HELPER bool all_set(const Target *target, unsigned from, unsigned width)
+{
+    const uint8_t *marks = target->marks + from;
+    uint64_t set = UINT64_MAX;
+    if (target->dense && !from) {
+        for (unsigned i = 0; i < width * LANES; i += sizeof set) {
+            uint64_t eight;
+            memcpy(&eight, marks + target->offsets[0] + i, sizeof eight);
+            set &= eight;
+        }
+        return set == UINT64_MAX;
+    }
+    EVERY_LANE (lane)
+        set &= marks[target->offsets[lane]];
+    return set == MARK_SET;
+}
+
+FOR_EACH_PROCESSOR void unset_load(Warp *warp, Frame *frame, const Op *op, const Target *target)
+{
+    const MemoryOp *memory = &op->memory;
+    unsigned bytes = memory->element_bytes;
+    for (unsigned i = 0; i < op->result_count; i++) {
+        Slot slot = op->results[i];
+        if (!slot)
+            continue;
+        // Only the part in use is known to lie within the array.
+        bool set = !target->marks || all_set(target, i * bytes, memory->used_bytes);
+        if (set && frame->tainted && target->lanes == ALL_LANES)
+            memset(taints_of(frame, slot), 0, LANES);
+        else if (!set || frame->tainted)
+            EACH_LANE (lane, target->lanes)
+                unset_set_taint(
+                    frame, slot, lane,
+                    set ? 0 : unset_origin(warp, frame, op, target, lane, i * bytes, bytes));
+    }
+}
+
+// Gives the target marks, now that an unset value is stored there, unless it cannot have any.
+static bool give_marks(Warp *warp, Frame *frame, const Op *op, Target *target, uint32_t lane,
+                       uint8_t taint)
+{
+    Worker *worker = warp->block->worker;
+    size_t stack_bytes = (size_t)warp->stack_stride * LANES;
+    if (target->space == SPACE_LOCAL && !warp->stack_marks)
+        warp->stack_marks = memset(g_malloc(stack_bytes), MARK_SET, stack_bytes);
+    if (target->space == SPACE_LOCAL)
+        target->marks = warp->stack_marks;
+    else if (!target->allocation || target->allocation->kind == ALLOCATION_HOST)
+        unset_report(warp, frame, op, taint, lane, USE_RESULT);
+    else if (worker->grid->parallel)
+        stop_worker(worker, STOP_RETRY);
+    else
+        target->marks = allocation_marks(target->allocation);
+    return target->marks != NULL;
+}
+
+static void mark(Warp *warp, Frame *frame, const Op *op, Target *target, uint32_t lane,
+                 unsigned from, uint8_t taint)
+{
+    if (target->marks || (taint && give_marks(warp, frame, op, target, lane, taint)))
+        memset(target->marks + target->offsets[lane] + from, taint ? taint : MARK_SET,
+               op->memory.element_bytes);
+}
+
+LANE_HELPER void mark_all_set(const Target *target, unsigned width)
+{
+    uint8_t *marks = target->marks;
+    if (target->dense)
+        memset(marks + target->offsets[0], MARK_SET, (size_t)width * LANES);
+    else if (width == sizeof(uint32_t))
+        EVERY_LANE (lane)
+            memset(marks + target->offsets[lane], MARK_SET, sizeof(uint32_t));
+    else
+        EACH_LANE (lane, target->lanes)
+            memset(marks + target->offsets[lane], MARK_SET, width);
+}
+
+void unset_store(Warp *warp, Frame *frame, const Op *op, Target *target)
+{
+    const MemoryOp *memory = &op->memory;
+    if (target->marks)
+        mark_all_set(target, memory->used_bytes);
+    for (unsigned i = 0; frame->tainted && i < memory->elements; i++) {
+        EACH_LANE (lane, target->lanes) {
+            uint8_t taint = unset_taint(frame, op->sources[1 + i], lane);
+            if (taint)
+                mark(warp, frame, op, target, lane, i * memory->element_bytes, taint);
+        }
+    }
+}
+
+void unset_atomic(Warp *warp, Frame *frame, const Op *op, Target *target)
+{
+    const MemoryOp *memory = &op->memory;
+    bool replaces =
+        memory->operation == ATOMIC_EXCHANGE || memory->operation == ATOMIC_BARRIER_INIT;
+    EACH_LANE (lane, target->lanes) {
+        uint8_t old = replaces && !op->result_count
+                          ? 0
+                          : unset_origin(warp, frame, op, target, lane, 0, memory->element_bytes);
+        uint8_t given = unset_taint(frame, op->sources[op->source_count - 1], lane);
+        mark(warp, frame, op, target, lane, 0, old && !replaces ? old : given);
+        if (op->result_count)
+            unset_set_taint(frame, op->results[0], lane, old);
+    }
+}

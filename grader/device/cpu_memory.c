@@ -1,0 +1,198 @@
+// The host's view of the CPU device's memory.
+#include "analysis/describe.h"
+#include "analysis/unset.h"
+#include "device/cpu_internal.h"
+
+#include <inttypes.h>
+
+enum { CALL_CHARGE = 16, BYTES_PER_CHARGE = 1024 };
+
+// Some bytes of an allocation.
+typedef struct {
+    Allocation *allocation;
+    uint64_t offset;
+} Range;
+
+static int charge(CpuDevice *self, uint64_t bytes)
+{
+    return cpu_charge(self,
+                      CALL_CHARGE + MIN(bytes, self->options.memory_bytes) / BYTES_PER_CHARGE);
+}
+
+int cpu_allocate(Device *device, uint64_t bytes, DeviceAddress *address)
+{
+    CpuDevice *self = cpu_of(device);
+    *address = 0;
+    if (charge(self, 0) || bytes == 0)
+        return self->fault;
+    memory_tidy(&self->machine.memory);
+    const Allocation *allocation =
+        memory_allocate(&self->machine.memory, bytes, ALLOCATION_DEVICE, self->machine.analyses);
+    if (!allocation)
+        return cudaErrorMemoryAllocation;
+    *address = allocation->address;
+    return cudaSuccess;
+}
+
+static int release(CpuDevice *self, DeviceAddress address, AllocationKind kind)
+{
+    Allocation *allocation = memory_nearest(&self->machine.memory, address);
+    bool exact = allocation && allocation->address == address && allocation->kind == kind;
+    if (exact && !allocation->freed) {
+        memory_release(&self->machine.memory, allocation);
+        allocation->freed_by = self->device.caller;
+        return self->fault;
+    }
+    return cpu_refuse(self, cudaErrorInvalidValue, "pointer",
+                      json_string(exact ? "this memory has been freed already"
+                                        : "this frees a pointer that no matching call allocated"),
+                      "Free each allocation once, by its own pointer: cudaMalloc goes with "
+                      "cudaFree, cudaMallocHost with cudaFreeHost, and malloc with free.");
+}
+
+int cpu_release(Device *device, DeviceAddress address)
+{
+    CpuDevice *self = cpu_of(device);
+    return self->fault || !address ? self->fault : release(self, address, ALLOCATION_DEVICE);
+}
+
+int cpu_share(Device *device, DeviceAddress address, void *memory, uint64_t bytes,
+              bool managed G_GNUC_UNUSED)
+{
+    CpuDevice *self = cpu_of(device);
+    if (charge(self, 0))
+        return self->fault;
+    return memory_map(&self->machine.memory, address, memory, bytes, ALLOCATION_HOST)
+               ? cudaSuccess
+               : cudaErrorInvalidValue;
+}
+
+int cpu_unshare(Device *device, DeviceAddress address)
+{
+    return release(cpu_of(device), address, ALLOCATION_HOST);
+}
+
+static int refuse_range(CpuDevice *self, DeviceAddress address, uint64_t bytes, const char *verb)
+{
+    const Allocation *near = memory_nearest(&self->machine.memory, address);
+    if (!near || near->address == PARAMETER_WINDOW)
+        return cpu_refuse(self, cudaErrorInvalidValue, "pointer",
+                          json_textf("this call %s device memory through a %s pointer", verb,
+                                     address ? "host" : "null"),
+                          "The order is cudaMemcpy(to, from, bytes, direction). Check the "
+                          "direction, and that the device pointer came from cudaMalloc.");
+    Words name = allocation_words(NULL, near);
+    if (near->freed)
+        return cpu_refuse(self, cudaErrorInvalidValue, "out-of-bounds",
+                          json_textf("this call %s %s after it was freed", verb, name.text), NULL);
+    return cpu_refuse(self, cudaErrorInvalidValue, "out-of-bounds",
+                      json_textf("this call %s outside %s: %" PRIu64 " bytes from its byte %" PRId64
+                                 ", where it has %" PRIu64,
+                                 verb, name.text, bytes, (int64_t)(address - near->address),
+                                 near->bytes),
+                      "Sizes are in bytes, here and in cudaMalloc: the count times sizeof.");
+}
+
+// Gives a status. With success and no allocation, there is nothing to do.
+static int find_range(CpuDevice *self, DeviceAddress address, uint64_t bytes, const char *verb,
+                      Range *range)
+{
+    *range = (Range){0};
+    if (charge(self, bytes) || bytes == 0)
+        return self->fault;
+    Allocation *allocation = memory_find(&self->machine.memory, address, bytes);
+    if (!allocation || !allocation->data)
+        return refuse_range(self, address, bytes, verb);
+    *range = (Range){allocation, address - allocation->address};
+    return cudaSuccess;
+}
+
+static void hand_to_host(CpuDevice *self, Range from, uint64_t bytes)
+{
+    if (from.allocation->kind != ALLOCATION_HOST)
+        self->machine.host_bytes += bytes;
+    if (self->machine.host_sees_results)
+        unset_demand_result(&self->machine, from.allocation, from.offset, bytes);
+}
+
+int cpu_write(Device *device, DeviceAddress to, const void *from, uint64_t bytes)
+{
+    Range range;
+    int status = find_range(cpu_of(device), to, bytes, "writes", &range);
+    if (range.allocation) {
+        memcpy(range.allocation->data + range.offset, from, bytes);
+        allocation_mark_set(range.allocation, range.offset, bytes);
+    }
+    return status;
+}
+
+int cpu_read(Device *device, void *to, DeviceAddress from, uint64_t bytes)
+{
+    Range range;
+    int status = find_range(cpu_of(device), from, bytes, "reads", &range);
+    if (range.allocation) {
+        memcpy(to, range.allocation->data + range.offset, bytes);
+        hand_to_host(cpu_of(device), range, bytes);
+    }
+    return status;
+}
+
+int cpu_copy(Device *device, DeviceAddress to, DeviceAddress from, uint64_t bytes)
+{
+    CpuDevice *self = cpu_of(device);
+    Range source, target = {0};
+    int status = find_range(self, from, bytes, "reads", &source);
+    if (source.allocation)
+        status = find_range(self, to, bytes, "writes", &target);
+    if (!target.allocation)
+        return status;
+    memmove(target.allocation->data + target.offset, source.allocation->data + source.offset,
+            bytes);
+    if (target.allocation->kind == ALLOCATION_HOST)
+        hand_to_host(self, source, bytes);
+    else if (source.allocation->marks)
+        memmove(allocation_marks(target.allocation) + target.offset,
+                source.allocation->marks + source.offset, bytes);
+    else
+        allocation_mark_set(target.allocation, target.offset, bytes);
+    return cudaSuccess;
+}
+
+int cpu_set(Device *device, DeviceAddress to, uint8_t value, uint64_t bytes)
+{
+    Range range;
+    int status = find_range(cpu_of(device), to, bytes, "writes", &range);
+    if (range.allocation) {
+        memset(range.allocation->data + range.offset, value, bytes);
+        allocation_mark_set(range.allocation, range.offset, bytes);
+    }
+    return status;
+}
+
+void cpu_device_label(Device *device, DeviceAddress address, const char *name,
+                      unsigned element_bytes)
+{
+    Allocation *allocation = memory_find(&cpu_of(device)->machine.memory, address, 0);
+    if (!allocation)
+        return;
+    g_free(allocation->name);
+    allocation->name = g_strdup(name);
+    allocation->mangled = false;
+    allocation->element_bytes = element_bytes;
+}
+
+void cpu_device_unset(Device *device, DeviceAddress address, uint64_t bytes)
+{
+    Allocation *allocation = memory_find(&cpu_of(device)->machine.memory, address, bytes);
+    if (allocation)
+        memset(allocation_marks(allocation) + (address - allocation->address), MARK_NEVER_WRITTEN,
+               bytes);
+}
+
+void cpu_device_demand(Device *device, DeviceAddress address, uint64_t bytes)
+{
+    Machine *machine = &cpu_of(device)->machine;
+    const Allocation *allocation = memory_find(&machine->memory, address, bytes);
+    if (allocation)
+        unset_demand_result(machine, allocation, address - allocation->address, bytes);
+}

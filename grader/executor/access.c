@@ -1,0 +1,216 @@
+// Loads, stores and asynchronous copies. A lane with a bad address loads zero and stores nothing.
+#include "analysis/races.h"
+#include "analysis/unset.h"
+#include "executor/machine.h"
+
+#define GATHER(Stored, values, from, offsets)                                                      \
+    EVERY_LANE (lane) {                                                                            \
+        Stored value;                                                                              \
+        memcpy(&value, (from) + (offsets)[lane], sizeof value);                                    \
+        (values)[lane] = (uint32_t)value;                                                          \
+    }
+
+#define SCATTER(Stored, values, to, offsets, lanes)                                                \
+    EACH_LANE (lane, lanes)                                                                        \
+        memcpy((to) + (offsets)[lane], &(Stored){(Stored)(values)[lane]}, sizeof(Stored));
+
+LANE_HELPER void gather_narrow(const MemoryOp *memory, const uint8_t *from, const uint64_t *offsets,
+                               uint32_t *restrict values)
+{
+    bool is_signed = memory->number == NUMBER_SIGNED;
+    if (memory->element_bytes == 4)
+        GATHER(uint32_t, values, from, offsets)
+    else if (memory->element_bytes == 2 && is_signed)
+        GATHER(int16_t, values, from, offsets)
+    else if (memory->element_bytes == 2)
+        GATHER(uint16_t, values, from, offsets)
+    else
+        GATHER(uint8_t, values, from, offsets)
+    if (memory->element_bytes == 1 && is_signed)
+        EVERY_LANE (lane)
+            values[lane] = (values[lane] ^ 0x80) - 0x80;
+}
+
+// Loads one element of the vector into its register.
+LANE_HELPER void load_element(const MemoryOp *memory, const Target *target, unsigned element,
+                              void *to, Slot slot)
+{
+    // An unused element may lie before the array, so a lane's offset is added last.
+    const uint8_t *from = target->data + element * memory->element_bytes;
+    _Alignas(SLOT_ALIGN) uint32_t narrow[LANES];
+    _Alignas(SLOT_ALIGN) uint64_t wide[LANES];
+    bool whole = target->dense && memory->elements == 1;
+    if (whole && memory->element_bytes == 4 && (slot & SLOT_NARROW)) {
+        memcpy(to, from + target->offsets[0], sizeof narrow);
+    } else if (whole && memory->element_bytes == 8) {
+        memcpy(to, from + target->offsets[0], sizeof wide);
+    } else if (memory->element_bytes == 8) {
+        EVERY_LANE (lane)
+            memcpy(&wide[lane], from + target->offsets[lane], sizeof *wide);
+        blend_wide(to, wide, target->lanes);
+    } else if (slot & SLOT_NARROW) {
+        gather_narrow(memory, from, target->offsets, narrow);
+        blend_narrow(to, narrow, target->lanes);
+    } else {
+        gather_narrow(memory, from, target->offsets, narrow);
+        uint64_t sign = memory->number == NUMBER_SIGNED ? 1ULL << 31 : 0;
+        EVERY_LANE (lane)
+            wide[lane] = (narrow[lane] ^ sign) - sign;
+        blend_wide(to, wide, target->lanes);
+    }
+}
+
+// Tells apart one pass of a waiting loop from the next.
+static uint64_t poll_signature(const MemoryOp *memory, const Target *target)
+{
+    uint64_t signature = target->lanes;
+    EACH_LANE (lane, target->lanes) {
+        uint64_t value = 0, offset = target->offsets[lane] + memory->used_from;
+        memcpy(&value, target->data + offset, MIN(memory->used_bytes, sizeof value));
+        signature = (signature * 31 + offset) * 0x9e3779b97f4a7c15ULL + value;
+    }
+    return signature;
+}
+
+static void load_zeros(Frame *frame, const Op *op, uint32_t lanes)
+{
+    for (int i = 0; i < op->result_count; i++) {
+        if (!op->results[i])
+            continue;
+        EACH_LANE (lane, lanes) {
+            set_lane_value(frame->registers + slot_offset(op->results[i]), op->results[i], lane, 0);
+            unset_set_taint(frame, op->results[i], lane, 0);
+        }
+    }
+}
+
+FOR_EACH_PROCESSOR void run_load(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
+{
+    const MemoryOp *memory = &op->memory;
+    Target targets[LANES];
+    uint32_t count = resolve(warp, frame, op, memory, op->sources[0], ACCESS_LOAD, lanes, targets);
+    uint64_t signature = 0;
+    for (const Target *target = targets; target < targets + count; target++) {
+        if (memory->strength) {
+            order_acquire(warp, memory, target, target->lanes);
+            signature += poll_signature(memory, target);
+        }
+        races_check(warp, op, memory, target, NULL);
+        for (unsigned i = 0; i < op->result_count; i++)
+            if (op->results[i])
+                load_element(memory, target, i, frame->registers + slot_offset(op->results[i]),
+                             op->results[i]);
+        if (target->marks || frame->tainted)
+            unset_load(warp, frame, op, target);
+        lanes &= ~target->lanes;
+    }
+    if (lanes)
+        load_zeros(frame, op, lanes);
+    if (memory->strength)
+        warp_note_poll(warp, op, signature);
+}
+
+LANE_HELPER void store_element(const MemoryOp *memory, const Target *target, unsigned element,
+                               const void *from)
+{
+    uint8_t *to = target->data + element * memory->element_bytes;
+    const uint32_t *narrow = from;
+    bool whole = target->dense && memory->elements == 1;
+    if (whole && memory->element_bytes == 4)
+        memcpy(to + target->offsets[0], from, LANES * sizeof(uint32_t));
+    else if (whole && memory->element_bytes == 8)
+        memcpy(to + target->offsets[0], from, LANES * sizeof(uint64_t));
+    else if (memory->element_bytes == 4)
+        SCATTER(uint32_t, narrow, to, target->offsets, target->lanes)
+    else if (memory->element_bytes == 8)
+        SCATTER(uint64_t, (const uint64_t *)from, to, target->offsets, target->lanes)
+    else if (memory->element_bytes == 2)
+        SCATTER(uint16_t, narrow, to, target->offsets, target->lanes)
+    else
+        SCATTER(uint8_t, narrow, to, target->offsets, target->lanes)
+}
+
+static bool store_changes(const MemoryOp *memory, const Target *target, const Stored *stored)
+{
+    EACH_LANE (lane, target->lanes) {
+        uint8_t bytes[MAX_LANE_BYTES];
+        stored_bytes(stored, memory, lane, bytes);
+        if (memcmp(bytes, target->data + target->offsets[lane], memory->used_bytes) != 0)
+            return true;
+    }
+    return false;
+}
+
+FOR_EACH_PROCESSOR void run_store(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
+{
+    const MemoryOp *memory = &op->memory;
+    Worker *worker = warp->block->worker;
+    Target targets[LANES];
+    uint32_t count = resolve(warp, frame, op, memory, op->sources[0], ACCESS_STORE, lanes, targets);
+    Stored stored = {0};
+    for (unsigned i = 0; i < memory->elements; i++)
+        stored.elements[i] = slot_lanes(warp, frame, op->sources[1 + i]);
+    worker->effects++;
+    for (Target *target = targets; target < targets + count; target++) {
+        races_check(warp, op, memory, target, &stored);
+        if (memory->releases)
+            order_fence(warp, memory->block_scope);
+        if (memory->strength) {
+            order_publish(warp, memory, target, target->lanes);
+            worker->signals += store_changes(memory, target, &stored);
+        }
+        for (unsigned i = 0; i < memory->elements; i++)
+            store_element(memory, target, i, stored.elements[i]);
+        if (target->marks || frame->tainted)
+            unset_store(warp, frame, op, target);
+    }
+}
+
+// Reads `bytes` for each of these lanes of a cp.async. The rest of what is copied stays zero.
+static void copy_in(Warp *warp, Frame *frame, const Op *op, uint32_t lanes, uint32_t bytes,
+                    LaneBytes *data, LaneBytes *marks)
+{
+    MemoryOp from = op->memory;
+    from.space = SPACE_GLOBAL;
+    from.offset = from.from_offset;
+    from.used_bytes = (uint8_t)MIN(bytes, from.used_bytes);
+    Target targets[LANES];
+    uint32_t count = resolve(warp, frame, op, &from, op->sources[1], ACCESS_LOAD, lanes, targets);
+    for (const Target *target = targets; target < targets + count; target++) {
+        races_check(warp, op, &from, target, NULL);
+        EACH_LANE (lane, target->lanes) {
+            memcpy(data->of[lane], target->data + target->offsets[lane], from.used_bytes);
+            for (unsigned i = 0; target->marks && i < from.used_bytes; i++) {
+                uint8_t origin = unset_origin(warp, frame, op, target, lane, i, 1);
+                marks->of[lane][i] = origin ? origin : MARK_SET;
+            }
+        }
+    }
+}
+
+void run_copy(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
+{
+    const MemoryOp *memory = &op->memory;
+    const uint32_t *sizes = slot_lanes(warp, frame, op->sources[2]);
+    LaneBytes data = {0}, marks;
+    memset(&marks, MARK_SET, sizeof marks);
+    for (uint32_t rest = lanes; rest;) {
+        uint32_t bytes = sizes[first_lane(rest)], alike = 0;
+        EACH_LANE (lane, rest)
+            alike |= (uint32_t)(sizes[lane] == bytes) << lane;
+        if (bytes)
+            copy_in(warp, frame, op, alike, bytes, &data, &marks);
+        rest &= ~alike;
+    }
+    Target targets[LANES];
+    uint32_t count = resolve(warp, frame, op, memory, op->sources[0], ACCESS_STORE, lanes, targets);
+    warp->block->worker->effects++;
+    for (const Target *target = targets; target < targets + count; target++) {
+        races_check(warp, op, memory, target, &(Stored){.copied = &data});
+        EACH_LANE (lane, target->lanes) {
+            memcpy(target->data + target->offsets[lane], data.of[lane], memory->used_bytes);
+            if (target->marks)
+                memcpy(target->marks + target->offsets[lane], marks.of[lane], memory->used_bytes);
+        }
+    }
+}

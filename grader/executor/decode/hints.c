@@ -1,0 +1,163 @@
+// What can be told from a function's text, to spare the analyses work and false findings.
+#include "executor/decode/decoder.h"
+
+enum { MAX_PASSES = 16, PEEK_DISTANCE = 64, ELSEWHERE_BIT = 63 };
+#define ELSEWHERE (1ULL << ELSEWHERE_BIT)
+
+typedef struct {
+    KernelCode *program;
+    Op *first, *end;
+    uint32_t register_count;
+} Code;
+
+#define EACH_OP(op, code) for (Op *op = (code)->first; op < (code)->end; op++)
+
+static void drop_unused_results(const Code *code)
+{
+    g_autofree bool *read = g_new0(bool, code->register_count + 1);
+    EACH_OP (op, code) {
+        for (int k = 0; k < op->source_count; k++)
+            if (is_register(op->sources[k]))
+                read[register_number(op->sources[k])] = true;
+    }
+    EACH_OP (op, code) {
+        if (op->code == OP_ATOMIC && !(op->results[0] && read[register_number(op->results[0])]) &&
+            !(op->results[0] & SLOT_PREDICATE))
+            op->results[0] = op->result_count = 0;
+        uint32_t used = 0;
+        for (int k = 0; op->code == OP_LOAD && k < op->result_count; k++)
+            used |= (uint32_t)(op->results[k] && read[register_number(op->results[k])]) << k;
+        if (!used)
+            continue;
+        for (int k = 0; k < op->result_count; k++)
+            op->results[k] = has_lane(used, (uint32_t)k) ? op->results[k] : 0;
+        MemoryOp *memory = &op->memory;
+        memory->used_from = (uint8_t)(first_lane(used) * memory->element_bytes);
+        memory->used_bytes =
+            (uint8_t)((last_lane(used) + 1) * memory->element_bytes - memory->used_from);
+    }
+}
+
+static bool is_confirmed_nearby(const Code *code, const Op *load)
+{
+    for (const Op *op = load; op < code->end && op < load + PEEK_DISTANCE; op++) {
+        if (op->code == OP_BARRIER)
+            break;
+        if (op->code == OP_ATOMIC && op->sources[0] == load->sources[0] &&
+            op->memory.offset == load->memory.offset && op->memory.operation != ATOMIC_ADD &&
+            op->memory.operation != ATOMIC_INCREMENT && op->memory.operation != ATOMIC_DECREMENT)
+            return true;
+    }
+    return false;
+}
+
+// "old = *p" before a compare-and-swap loop, and "if (v > *p) atomicMax(p, v)", read plainly what
+// others change. A stale value only costs another try, and CUDA's own guide teaches the first.
+static void find_peeks(const Code *code)
+{
+    g_autofree bool *expected = g_new0(bool, code->register_count + 1);
+    bool any_atomic = false;
+    EACH_OP (op, code) {
+        any_atomic |= op->code == OP_ATOMIC;
+        if (op->code == OP_ATOMIC && op->memory.operation == ATOMIC_COMPARE_AND_SWAP &&
+            is_register(op->sources[1]))
+            expected[register_number(op->sources[1])] = true;
+    }
+    for (int pass = 0; any_atomic && pass < 2; pass++) {
+        for (Op *op = code->end; op-- > code->first;) {
+            bool feeds = is_register(op->results[0]) && expected[register_number(op->results[0])];
+            if (op->code == OP_MOVE && feeds && is_register(op->sources[0]))
+                expected[register_number(op->sources[0])] = true;
+            if (op->code == OP_LOAD)
+                op->memory.peeks = feeds || is_confirmed_nearby(code, op);
+        }
+    }
+}
+
+// The parameters that a value was computed from, as bits.
+static uint64_t origins_of(GHashTable *parameters, const uint64_t *origins, Slot slot)
+{
+    if (!(slot & SLOT_WIDE))
+        return 0;
+    if (is_register(slot))
+        return origins[register_number(slot)];
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(parameters, GUINT_TO_POINTER(slot)));
+}
+
+static bool spread_origins(const Code *code, GHashTable *parameters, uint64_t *origins)
+{
+    bool changed = false;
+    EACH_OP (op, code) {
+        bool computes = op->code == OP_ALU || op->code == OP_MOVE || op->code == OP_LOCAL_ADDRESS;
+        uint64_t found = computes ? 0 : ELSEWHERE;
+        for (int k = 0; computes && k < op->source_count; k++)
+            found |= origins_of(parameters, origins, op->sources[k]);
+        for (int k = 0; k < op->result_count; k++) {
+            if (op->results[k] & SLOT_WIDE) {
+                changed |= (found & ~origins[register_number(op->results[k])]) != 0;
+                origins[register_number(op->results[k])] |= found;
+            }
+        }
+    }
+    return changed;
+}
+
+static bool writes(const Op *op)
+{
+    return op->code == OP_STORE || op->code == OP_ATOMIC || op->code == OP_COPY;
+}
+
+// An array that a launch only reads cannot have a race, so its reads need no record.
+static void find_written_parameters(const Code *code)
+{
+    KernelCode *program = code->program;
+    g_autoptr(GHashTable) parameters = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < program->parameter_uses->len; i++) {
+        const ParameterUse *use = &g_array_index(program->parameter_uses, ParameterUse, i);
+        uint64_t bit = 1ULL << MIN(use->offset / 8, ELSEWHERE_BIT);
+        g_hash_table_insert(parameters, GUINT_TO_POINTER(use->slot), GSIZE_TO_POINTER(bit));
+    }
+    g_autofree uint64_t *origins = g_new0(uint64_t, code->register_count + 1);
+    int passes = 0;
+    while (passes < MAX_PASSES && spread_origins(code, parameters, origins))
+        passes++;
+    EACH_OP (op, code) {
+        if (!writes(op) || (!op->memory.generic && op->memory.space != SPACE_GLOBAL))
+            continue;
+        uint64_t found = origins_of(parameters, origins, op->sources[0]);
+        program->written_parameters |= found & ~ELSEWHERE;
+        program->writes_anywhere |= !found || (found & ELSEWHERE) || passes == MAX_PASSES;
+    }
+}
+
+static void note_store(StoreHabits *habits, const MemoryOp *memory)
+{
+    habits->narrowest =
+        habits->narrowest ? MIN(habits->narrowest, memory->used_bytes) : memory->used_bytes;
+    habits->strong |= memory->strength != STRENGTH_PLAIN;
+}
+
+static void find_habits(const Code *code)
+{
+    KernelCode *program = code->program;
+    EACH_OP (op, code) {
+        if (!writes(op) && op->code != OP_LOAD)
+            continue;
+        const MemoryOp *memory = &op->memory;
+        bool global = memory->generic || memory->space == SPACE_GLOBAL;
+        program->signals |= global && memory->strength != STRENGTH_PLAIN;
+        if (writes(op) && global)
+            note_store(&program->global_stores, memory);
+        if (writes(op) && (memory->generic || memory->space == SPACE_SHARED))
+            note_store(&program->shared_stores, memory);
+    }
+}
+
+void find_hints(KernelCode *program, Op *ops, const Routine *routine, uint32_t register_count)
+{
+    Code code = {program, ops + routine->entry, ops + routine->end, register_count};
+    drop_unused_results(&code);
+    find_peeks(&code);
+    find_written_parameters(&code);
+    find_habits(&code);
+}

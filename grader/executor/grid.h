@@ -1,0 +1,59 @@
+// Runs one launch of a kernel to its end. What it computes, counts and finds is the same for any
+// number of jobs.
+#pragma once
+
+#include "analysis/findings.h"
+#include "analysis/origins.h"
+#include "analysis/traffic.h"
+#include "device/device.h"
+#include "executor/memory.h"
+#include "executor/program.h"
+#include "executor/trace.h"
+
+enum {
+    PROCESSORS = 16,
+    MAX_BLOCK_THREADS = 1024,
+    // As many as the largest GPUs hold at once. A kernel that needs more would hang there too.
+    MAX_RESIDENT_THREADS = 144 * 2048,
+    MAX_RESIDENT_BLOCKS = 144 * 32,
+};
+
+typedef enum {
+    STOP_NONE,
+    STOP_ILLEGAL_ADDRESS,
+    STOP_MISALIGNED,
+    STOP_ASSERT,
+    STOP_TRAP,
+    STOP_ENDLESS, // out of budget, or waiting for ever
+    STOP_UNSUPPORTED,
+    STOP_RETRY, // within the executor: blocks cannot run side by side after all
+} Stop;
+
+// What lasts from one launch to the next.
+typedef struct {
+    Memory memory;
+    Findings *findings;
+    Origins *origins;
+    GString *output;
+    uint64_t launches;
+    uint64_t host_bytes; // that have gone from the device to the host, by any way
+    int jobs;
+    bool analyses;          // false to look for no races or unset values
+    bool host_sees_results; // printing an unset value, or handing it to the host, is an error
+} Machine;
+
+typedef struct {
+    const Launch *launch; // checked against the device's limits
+    KernelCode *program;
+    Traffic *traffic;     // or NULL
+    uint64_t budget;      // in warp instructions
+    uint64_t workspace;   // the address of a cooperative launch's barrier, or 0
+    const Tracer *tracer; // or NULL; with it, only `traced_block` runs
+    uint64_t traced_block;
+} Job;
+
+void machine_init(Machine *machine, uint64_t memory_bytes);
+void machine_clear(Machine *machine);
+
+// Adds the warp instructions that it ran to `executed`. Every Stop but STOP_NONE leaves a finding.
+Stop machine_run(Machine *machine, const Job *job, uint64_t *executed);

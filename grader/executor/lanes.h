@@ -1,0 +1,64 @@
+// A warp's 32 lanes as bit masks and as arrays. Loops over all 32 are written without branches, so
+// that the compiler turns them into vector instructions.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { LANES = 32, MAX_WARPS = 32 };
+#define ALL_LANES UINT32_MAX
+
+// Compiles a function once for each kind of processor. The loader picks the best that can run.
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+#define FOR_EACH_PROCESSOR                                                                         \
+    __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#elif defined(__x86_64__) && !defined(__clang__)
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define FOR_EACH_PROCESSOR
+#endif
+
+// For the helpers of such a function, which must be compiled as part of it.
+#define LANE_HELPER static inline __attribute__((always_inline))
+
+#define EACH_LANE(lane, mask)                                                                      \
+    for (uint32_t lane##_rest = (mask), lane = 0;                                                  \
+         lane##_rest && (lane = first_lane(lane##_rest), true); lane##_rest &= lane##_rest - 1)
+
+#define EVERY_LANE(lane) for (uint32_t lane = 0; lane < LANES; lane++)
+
+LANE_HELPER uint32_t first_lane(uint32_t mask)
+{
+    return (uint32_t)__builtin_ctz(mask);
+}
+
+LANE_HELPER uint32_t last_lane(uint32_t mask)
+{
+    return LANES - 1 - (uint32_t)__builtin_clz(mask);
+}
+
+LANE_HELPER uint32_t count_lanes(uint32_t mask)
+{
+    return (uint32_t)__builtin_popcount(mask);
+}
+
+LANE_HELPER bool has_lane(uint32_t mask, uint32_t lane)
+{
+    return mask >> lane & 1;
+}
+
+LANE_HELPER void blend_narrow(uint32_t *restrict to, const uint32_t *restrict from, uint32_t mask)
+{
+    EVERY_LANE (lane) {
+        uint32_t chosen = -(mask >> lane & 1);
+        to[lane] = (from[lane] & chosen) | (to[lane] & ~chosen);
+    }
+}
+
+LANE_HELPER void blend_wide(uint64_t *restrict to, const uint64_t *restrict from, uint32_t mask)
+{
+    EVERY_LANE (lane) {
+        uint64_t chosen = (uint64_t)(int64_t)(int32_t) - (mask >> lane & 1);
+        to[lane] = (from[lane] & chosen) | (to[lane] & ~chosen);
+    }
+}

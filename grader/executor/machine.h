@@ -1,0 +1,261 @@
+// The state of a running launch, shared by the parts of the executor and by the analyses.
+//
+// A Worker is one host thread. It runs Blocks, a Block runs its Warps in turn, and a Warp runs its
+// Strands: the sets of lanes that are at the same op. Lanes that part at a branch wait for each
+// other at a Join, unless the others cannot go on without them.
+#pragma once
+
+#include "analysis/order.h"
+#include "executor/grid.h"
+
+#include <stdatomic.h>
+
+enum {
+    MAX_JOINS = 64,
+    BARRIERS = 16,
+    REMEMBERED_POLLS = 8,
+    MAX_LANE_BYTES = 32,
+    RACE_STRIPES = 61
+};
+
+typedef struct SharedShadow SharedShadow;
+
+// One call of a function, by some of a warp's lanes.
+typedef struct Frame {
+    struct Frame *caller;
+    const Routine *routine;
+    uint32_t call; // the caller's op
+    uint32_t lanes, stack_base, depth;
+    uint8_t *registers;
+    // A byte for each lane of each register: 0, or the origin of its unset value.
+    uint8_t *taints;
+    bool tainted; // until then `taints` is not kept up
+} Frame;
+
+typedef struct Join {
+    struct Join *outer;
+    Frame *frame;
+    uint32_t pc, expected, arrived;
+} Join;
+
+typedef enum { STRAND_READY, STRAND_SPINNING, STRAND_AT_BARRIER, STRAND_AT_COLLECTIVE } StrandState;
+
+typedef struct {
+    uint32_t pc, lanes;
+    Frame *frame;
+    Join *join; // or NULL
+    StrandState state;
+} Strand;
+
+typedef struct {
+    uint32_t site, repeats;
+    uint64_t signature;
+} Poll;
+
+struct Warp {
+    Block *block;
+    uint32_t index, live;
+    Frame frame; // the kernel's own
+
+    // Each lane's stack is `stack_stride` bytes. It has marks once an unset value is stored there.
+    uint8_t *stack, *stack_marks;
+    uint32_t stack_stride;
+
+    WarpOrder order;
+    bool polled; // since its turn began
+    bool yields; // the running strand keeps reading the same thing
+    uint64_t joins_in_use;
+    int strand_count;
+    Poll polls[REMEMBERED_POLLS];
+    Strand strands[LANES]; // all but the running one
+    Join joins[MAX_JOINS];
+};
+
+typedef struct {
+    uint32_t threads;  // that have arrived
+    uint32_t expected; // 0 for the whole block
+    uint32_t true_votes;
+    uint32_t arrived[MAX_WARPS], waiting[MAX_WARPS];
+    uint32_t site, thread; // of the first to arrive
+    bool partly;           // some arrived without waiting
+    Knowledge published;
+} Barrier;
+
+typedef struct Grid Grid;
+
+typedef struct {
+    Grid *grid;
+    Traffic *traffic;
+    Findings *findings;
+    uint64_t executed, allowance;
+    uint64_t signals; // counts volatile and atomic writes that changed something
+    uint64_t effects; // counts all that may make a loop go differently next time
+    uint64_t frame_bytes;
+    Stop stop;
+    Allocation *recent;
+    uint8_t *origins; // for each site, its origin once it has read something unset
+    ReleaseLog releases;
+    GPtrArray *spare_blocks;
+} Worker;
+
+struct Block {
+    Worker *worker;
+    uint64_t number;
+    uint32_t index[3];
+    uint32_t live_threads;
+    uint64_t executed;
+    uint8_t *shared, *shared_marks;
+    SharedShadow *shadow; // the race analysis's records of shared memory
+    BlockOrder order;
+    uint32_t barriers_in_use;
+    Barrier barriers[BARRIERS];
+    Warp warps[];
+};
+
+// How the race analysis divides a space and packs its records.
+typedef struct {
+    unsigned tick_shift, block_shift, global_shift, shared_shift;
+    uint32_t last_tick;  // a block that gets this far is not checked further
+    GPtrArray *shadowed; // allocations
+    GMutex lock;
+    struct {
+        _Alignas(SLOT_ALIGN) atomic_bool taken;
+    } stripes[RACE_STRIPES];
+} RaceLayout;
+
+struct Grid {
+    Machine *machine;
+    const Job *job;
+    const KernelCode *program;
+    const Launch *launch;
+    uint32_t threads, warps, shared_bytes;
+    uint64_t blocks;
+    bool analyses, parallel;
+    RaceLayout races;
+    atomic_uint_fast64_t next_block, spent;
+    atomic_bool abandoned;
+    _Alignas(SLOT_ALIGN) uint32_t thread_index[3][MAX_BLOCK_THREADS];
+};
+
+// The lanes of one access that fall in one array.
+struct Target {
+    _Alignas(
+        SLOT_ALIGN) uint64_t offsets[LANES]; // into `data`; an idle lane repeats an active one's
+    uint8_t *data, *marks;                   // `marks` is NULL if every byte is set
+    Allocation *allocation;                  // or NULL
+    const SharedArray *array;                // or NULL
+    Space space;
+    uint32_t lanes;
+    bool dense; // all 32 lanes, each right after the one before
+};
+
+// The bytes that each lane stores, or has loaded.
+typedef struct {
+    _Alignas(SLOT_ALIGN) uint8_t of[LANES][MAX_LANE_BYTES];
+} LaneBytes;
+
+LANE_HELPER const Grid *grid_of(const Warp *warp)
+{
+    return warp->block->worker->grid;
+}
+
+LANE_HELPER uint32_t site_of(const Warp *warp, const Op *op)
+{
+    return (uint32_t)(op - grid_of(warp)->program->ops);
+}
+
+LANE_HELPER void *slot_lanes(const Warp *warp, const Frame *frame, Slot slot)
+{
+    return (slot & SLOT_CONSTANT ? grid_of(warp)->program->constants : frame->registers) +
+           slot_offset(slot);
+}
+
+LANE_HELPER uint64_t lane_value(const void *lanes, Slot slot, uint32_t lane)
+{
+    if (slot & SLOT_PREDICATE)
+        return has_lane(*(const uint32_t *)lanes, lane);
+    return slot & SLOT_WIDE ? ((const uint64_t *)lanes)[lane] : ((const uint32_t *)lanes)[lane];
+}
+
+LANE_HELPER void set_lane_value(void *lanes, Slot slot, uint32_t lane, uint64_t value)
+{
+    if (slot & SLOT_PREDICATE)
+        *(uint32_t *)lanes = (*(uint32_t *)lanes & ~(1U << lane)) | (uint32_t)(value != 0) << lane;
+    else if (slot & SLOT_WIDE)
+        ((uint64_t *)lanes)[lane] = value;
+    else
+        ((uint32_t *)lanes)[lane] = (uint32_t)value;
+}
+
+// Copies these lanes of a value of the slot's width.
+LANE_HELPER void blend_slot(void *to, const void *from, Slot slot, uint32_t lanes)
+{
+    if (slot & SLOT_NARROW)
+        blend_narrow(to, from, lanes);
+    else if (slot & SLOT_WIDE)
+        blend_wide(to, from, lanes);
+    else
+        *(uint32_t *)to = (*(uint32_t *)to & ~lanes) | (*(const uint32_t *)from & lanes);
+}
+
+static inline void stop_worker(Worker *worker, Stop stop)
+{
+    if (!worker->stop)
+        worker->stop = stop;
+}
+
+// block.c
+typedef enum { BLOCK_FINISHED, BLOCK_BUSY, BLOCK_WAITING, BLOCK_STOPPED } BlockState;
+Block *block_start(Worker *worker, uint64_t number);
+BlockState block_run(Block *block); // for one turn
+void block_retire(Block *block);
+void block_free(void *block);
+uint64_t block_fingerprint(const Block *block);
+
+// warp.c
+void warp_start(Warp *warp, uint32_t lanes);
+void warp_run(Warp *warp); // until it waits or its turn is over
+void warp_push(Warp *warp, Strand strand);
+void warp_add_join(Warp *warp, Strand *strand, uint32_t pc);
+void warp_exit(Warp *warp, const Strand *strand, uint32_t lanes);
+void warp_note_poll(Warp *warp, const Op *op, uint64_t signature);
+uint32_t warp_lanes_in(const Warp *warp, StrandState state);
+uint32_t warp_take(Warp *warp, StrandState state, uint32_t lanes, Strand *taken); // gives a count
+
+// interpret.c: runs a strand until it parts, waits, ends or has spent `allowance`. Gives what it
+// spent.
+uint32_t interpret(Warp *warp, Strand strand, uint32_t allowance);
+
+// move.c
+void run_move(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+
+// resolve.c: finds the arrays that an access falls in, and announces it. Gives their count.
+// Lanes with a bad address are reported, and are in no Target.
+uint32_t resolve(Warp *warp, Frame *frame, const Op *op, const MemoryOp *memory, Slot base,
+                 AccessKind kind, uint32_t lanes, Target *targets);
+
+// access.c and atomic.c
+void run_load(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+void run_store(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+void run_copy(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+void run_atomic(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+uint64_t integer_operation(AtomicOperation operation, Number number, unsigned bytes, uint64_t old,
+                           uint64_t value);
+
+// collective.c
+bool collective_run_at_once(Warp *warp, const Strand *strand); // false if it must wait for lanes
+void collective_run_ready(Warp *warp);
+bool collective_give_up(Warp *warp); // false if no lanes wait at one
+
+// barrier.c
+void barrier_arrive(Warp *warp, Strand strand);
+void barrier_recheck(Block *block);
+
+// call.c: each of these leaves the strand with the warp.
+void run_call(Warp *warp, Strand strand);
+void run_return(Warp *warp, Strand strand);
+void leave_frames(Warp *warp, Frame *frame, uint32_t lanes);
+void reserve_stack(Warp *warp, uint32_t bytes);
+
+// builtin.c
+void run_builtin(Warp *warp, const Strand *strand, const Op *op);

@@ -1,0 +1,59 @@
+// The tokens and declarations that the outline and the bodies share. After the first error every
+// token is TOKEN_END, so loops end by themselves and callers check once.
+#pragma once
+
+#include "ptx/ptx.h"
+
+typedef enum {
+    TOKEN_END,
+    TOKEN_WORD,      // ld.global.f32, %tid.x, $L__BB0_1
+    TOKEN_DIRECTIVE, // .reg
+    TOKEN_NUMBER,
+    TOKEN_STRING,
+    TOKEN_MARK, // any other single character
+} TokenKind;
+
+typedef struct {
+    TokenKind kind;
+    const char *text;
+    size_t length;
+} Token;
+
+typedef struct {
+    PtxModule *module;
+    const char *next;
+    Token token;
+    char *problem;
+} Reader;
+
+void reader_start(Reader *reader, PtxModule *module, const char *text);
+void reader_advance(Reader *reader);
+void reader_fail(Reader *reader, const char *expected);
+
+bool reader_at(const Reader *reader, const char *text);
+bool reader_accept(Reader *reader, const char *text);
+void reader_expect(Reader *reader, const char *text);
+
+// These take the present token. A word lives as long as the module.
+const char *reader_word(Reader *reader);
+uint64_t reader_integer(Reader *reader);
+PtxOperand reader_literal(Reader *reader);
+
+void reader_skip_line(Reader *reader);
+void reader_skip_statement(Reader *reader);
+void reader_skip_braces(Reader *reader);
+
+// Zeroed memory that lives as long as the module.
+void *reader_allocate(Reader *reader, size_t bytes);
+
+// The width of a type such as .f32: 1 for .pred, and 0 if the token is no type.
+unsigned reader_type_bits(const Reader *reader);
+
+// Takes a state space such as .shared, if one is next.
+bool reader_space(Reader *reader, PtxSpace *space);
+
+// Reads what follows the state space, up to the comma or semicolon. With `like`, that is a further
+// name in the same declaration.
+PtxVariable *reader_variable(Reader *reader, PtxSpace space, const PtxVariable *like);
+void variable_free(void *variable);
+void body_free(PtxBody *body);
