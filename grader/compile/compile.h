@@ -15,6 +15,11 @@ typedef struct {
 typedef struct {
     char *nvcc, *version; // "13.0.88"
     char *identity;       // changes with nvcc, the host compiler, the runtime or common/
+    char *host_compiler;  // the g++ that nvcc uses
+    char **readable;      // what a sandbox must show for either to work
+    char **environment;   // and what it must set
+    char *include_folder, *library_folder;
+    char *architectures; // " 75 80 86 ": those that nvcc knows
 } Toolchain;
 
 // Finds nvcc, once a process and without running it again where the cache knows it.
@@ -45,6 +50,7 @@ typedef struct {
     json_t *findings;  // errors and warnings, as docs/results.md describes them
     char *log;         // what the compiler printed
     char *code_sha256; // of the device code without names and lines: equal for identical code
+    json_t *files; // its own sources: {"staged", "name"}, as the compiler and the user call them
 } Program;
 
 // A hash of the source and of the headers of its own that it can reach. Quick: it runs nothing.

@@ -7,7 +7,7 @@
 
 typedef struct {
     bool spin;           // wait on shared memory without sleeping: for timed runs
-    double idle_seconds; // how long the program may keep us waiting in one call; 0 is no limit
+    double idle_seconds; // how long one call may take, its kernels aside; 0 is no limit
 } ServerOptions;
 
 typedef enum {
@@ -33,6 +33,13 @@ Served server_serve(Server *server);
 // What went wrong on the host's side, such as a device pointer that was read there, or the name of
 // an unsupported call. An array of findings, which the server keeps.
 json_t *server_findings(Server *server);
+
+// Bytes that kernels have changed in pinned or managed memory during server_call(), where host
+// code can read them as if they had been copied back. Not counted in a timed run.
+uint64_t server_bytes_exposed(const Server *server);
+
+// Whether the program has asked for the time between two events.
+bool server_gave_times(const Server *server);
 
 // Closes the channel, upon which a program that waits for a call flushes its output and exits.
 void server_free(Server *server);

@@ -184,9 +184,9 @@ static void set_efficiency(const Assignment *assignment, const Run *run, json_t 
     if (inputs > 0 && copied > inputs / 2)
         set_verdict(
             result, "needs-review",
-            json_textf("The output is right, but %.0f bytes are copied to the host, and the "
-                       "inputs have %.0f. The work may be done there, so a person must "
-                       "look. Remove any large debugging copy.",
+            json_textf("The output is right, but %.0f bytes are copied to the host, or put in "
+                       "pinned or managed memory, and the inputs have %.0f. The work may be done "
+                       "there, so a person must look. Remove any large debugging copy.",
                        copied, inputs));
 }
 

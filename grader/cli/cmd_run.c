@@ -1,0 +1,228 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "device/cpu.h"
+#include "device/server.h"
+#include "report/run.h"
+#include "sandbox/sandbox.h"
+
+enum { DEFAULT_ARCH = 75, DEVICE_GIB = 8, MAX_PROCESSES = 1024, SIGNAL_STATUS = 128 };
+
+static char **include_folders, **defines, *arch_name, *report_path;
+static gint64 instructions;
+
+static const GOptionEntry OPTIONS[] = {
+    {"include", 'I', 0, G_OPTION_ARG_FILENAME_ARRAY, &include_folders, "Look for headers there too",
+     "DIR"},
+    {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &defines, "Define a macro", "NAME[=VALUE]"},
+    {"arch", 0, 0, G_OPTION_ARG_STRING, &arch_name, "The compute capability (default: 75)", "N"},
+    {"report", 0, 0, G_OPTION_ARG_FILENAME, &report_path, "Also write the analysis as JSON",
+     "FILE"},
+    {"instructions", 0, 0, G_OPTION_ARG_INT64, &instructions,
+     "Stop kernels after this many warp instructions in all (default: never)", "N"},
+    {NULL}};
+
+typedef struct {
+    Workshop workshop;
+    const Program *program;
+    int arch;
+    char **arguments;
+    json_t *report;
+    bool gave_times;
+} Running;
+
+// 80, 8.0, sm_80 and compute_80 all mean the same. 0 for anything else.
+static int parse_arch(const char *name)
+{
+    g_autoptr(GRegex) pattern =
+        g_regex_new("^(?:sm_?|compute_)?(\\d\\d?)\\.?(\\d)$", G_REGEX_CASELESS, 0, NULL);
+    if (!g_regex_match(pattern, name, 0, NULL))
+        return 0;
+    g_autofree char *digits = g_regex_replace(pattern, name, -1, 0, "\\1\\2", 0, NULL);
+    return (int)strtol(digits, NULL, 10);
+}
+
+// The program may use the present folder, and the files that its arguments name. For a file that
+// it has yet to write, that takes the folder.
+static char **reachable_paths(const char *here, char **arguments)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    if (strcmp(here, "/") != 0)
+        g_strv_builder_add(paths, here);
+    for (; *arguments; arguments++) {
+        const char *equals = **arguments == '-' ? strchr(*arguments, '=') : NULL;
+        const char *name = equals ? equals + 1 : *arguments;
+        g_autofree char *named = g_canonicalize_filename(name, here);
+        g_autofree char *path =
+            g_file_test(named, G_FILE_TEST_EXISTS) ? g_strdup(named) : g_path_get_dirname(named);
+        if (strcmp(path, "/") != 0 && !path_within(path, here) && !path_within(path, "/dev") &&
+            !path_within(path, "/proc") && g_file_test(path, G_FILE_TEST_EXISTS))
+            g_strv_builder_add(paths, path);
+    }
+    return g_strv_builder_end(paths);
+}
+
+static Sandbox *start_program(const Running *running, int socket, GError **error)
+{
+    g_autofree char *here = g_get_current_dir();
+    g_auto(GStrv) writable = reachable_paths(here, running->arguments),
+                  environment = g_get_environ();
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    g_strv_builder_add(command, running->program->executable);
+    g_strv_builder_addv(command, (const char **)running->arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(command);
+    SandboxSpec spec = {.argv = (const char *const *)argv,
+                        .environment = (const char *const *)environment,
+                        .readable = (const char *[]){running->program->executable, NULL},
+                        .writable = (const char *const *)writable,
+                        .directory = here,
+                        .descriptors = &socket,
+                        .descriptor_count = 1,
+                        .limits = {.processes = MAX_PROCESSES},
+                        .attached = true,
+                        .unconfined = running->workshop.unconfined};
+    return sandbox_start(&spec, error);
+}
+
+static void add_error(json_t *report, const char *message)
+{
+    json_array_append_new(json_object_get(report, "findings"),
+                          json_pack("{ss ss ss si ss}", "kind", "crash", "severity", "error",
+                                    "file", "", "line", 0, "message", message));
+}
+
+// Gives the program's exit status, or -1 for a fault of ours.
+static int serve(Running *running, Device *device, GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_fault(error, "cannot make a socket: %s", g_strerror(errno)) - 1;
+    Server *server = server_new(device, ends[0], &(ServerOptions){0});
+    Sandbox *sandbox = start_program(running, ends[1], error);
+    close(ends[1]);
+    Served served = sandbox ? server_serve(server) : SERVED_CLOSED;
+    running->report = cpu_device_report(device);
+    running->gave_times = server_gave_times(server);
+    json_array_extend(json_object_get(running->report, "findings"), server_findings(server));
+    server_free(server);
+    if (!sandbox)
+        return -1;
+    if (served != SERVED_CLOSED)
+        sandbox_stop(sandbox, 1);
+    SandboxOutcome outcome = sandbox_wait(sandbox);
+    g_free(outcome.output);
+    if (outcome.ending == ENDED_FAULT)
+        return fail_fault(error, "the program's sandbox failed. --no-sandbox runs it without.") - 1;
+    if (served == SERVED_JUNK)
+        add_error(running->report, "the program wrote junk to its channel to the device");
+    if (outcome.ending == ENDED_PROCESSES)
+        add_error(running->report, "the program started more than 1024 processes or threads");
+    return outcome.ending == ENDED_EXIT     ? outcome.code
+           : outcome.ending == ENDED_SIGNAL ? SIGNAL_STATUS + outcome.code
+                                            : STATUS_SHORT;
+}
+
+static int execute(Running *running, GError **error)
+{
+    const Program *program = running->program;
+    Device *device = cpu_device_new(&(CpuOptions){.jobs = cli_options.jobs,
+                                                  .memory_bytes = (uint64_t)DEVICE_GIB << 30,
+                                                  .arch = running->arch});
+    cpu_device_budget(device, instructions);
+    bool ready = program->state == PROGRAM_READY;
+    for (int i = 0; ready && i < program->image_count; i++)
+        ready = device->ops->load(device, &program->images[i]) == 0;
+    int status = ready ? serve(running, device, error) : STATUS_SHORT;
+    if (!ready)
+        running->report = cpu_device_report(device);
+    device->ops->destroy(device);
+    return status;
+}
+
+// A crash of the host code is how the program exited, and keeps its signal's status.
+static int final_status(const json_t *findings, int status)
+{
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        if (strcmp(member_text(finding, "severity"), "error") == 0 &&
+            (strcmp(member_text(finding, "kind"), "crash") != 0 || status <= SIGNAL_STATUS))
+            return STATUS_SHORT;
+    }
+    return status;
+}
+
+static int conclude(Running *running, int status)
+{
+    json_t *report = running->report, *findings = json_object_get(report, "findings");
+    program_locate(running->program, &running->workshop, findings);
+    program_locate(running->program, &running->workshop, json_object_get(report, "lines"));
+    json_array_extend(findings, running->program->findings);
+    json_object_set_new(report, "format", json_integer(1));
+    print_run(stderr, report, running->gave_times);
+    g_autoptr(GError) error = NULL;
+    if (report_path && !write_json(report_path, report, &error))
+        return cli_usage("--report: %s", error->message);
+    return final_status(findings, status);
+}
+
+static int check_usage(char **sources, int arch)
+{
+    if (!*sources)
+        return cli_usage("run needs a source file. Try `warpgrade run --help`.");
+    if (!arch)
+        return cli_usage("--arch takes a compute capability such as 80, not '%s'", arch_name);
+    if (instructions < 0)
+        return cli_usage("--instructions takes a count");
+    if (report_path && (g_regex_match_simple("\\.(cuh?|c|cc|cpp|h|hpp)$", report_path, 0, 0) ||
+                        g_strv_contains((const char *const *)sources, report_path)))
+        return cli_usage("--report names the file to write, and would overwrite %s", report_path);
+    for (char **folder = include_folders; folder && *folder; folder++)
+        if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
+            return cli_usage("-I %s: there is no such folder", *folder);
+    for (char **define = defines; define && *define; define++)
+        if (!g_regex_match_simple("^[A-Za-z_]\\w*(\\(.*\\))?(=.*)?\\z", *define, G_REGEX_RAW, 0))
+            return cli_usage("-D takes NAME or NAME=VALUE, not '%s'", *define);
+    return STATUS_DONE;
+}
+
+static int run(char **words)
+{
+    char **arguments = words;
+    while (*arguments && strcmp(*arguments, "--") != 0)
+        arguments++;
+    if (*arguments)
+        *arguments++ = NULL;
+    Running running = {.arch = arch_name ? parse_arch(arch_name) : DEFAULT_ARCH,
+                       .arguments = arguments};
+    if (check_usage(words, running.arch) != STATUS_DONE)
+        return STATUS_USAGE;
+    running.workshop = cli_own_workshop();
+    CompileRequest request = {.sources = (const char *const *)words,
+                              .include_folders = (const char *const *)include_folders,
+                              .defines = (const char *const *)defines,
+                              .arch = running.arch};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Program) program = compile(&running.workshop, &request, &error);
+    running.program = program;
+    int status = program ? execute(&running, &error) : -1;
+    status = status < 0 ? cli_fail(error) : conclude(&running, status);
+    json_decref(running.report);
+    return status;
+}
+
+const Command command_run = {
+    .name = "run",
+    .operands = "SOURCE... [-- ARGUMENT...]",
+    .audience = FOR_ANYONE,
+    .summary = "Run any CUDA program on the CPU device, and analyse its kernels",
+    .examples = "  warpgrade run saxpy.cu\n"
+                "  warpgrade run main.cpp kernels.cu -I include -D TILE=16 -- input.txt\n"
+                "  warpgrade run pipeline.cu --arch 80 --report report.json\n",
+    .options = OPTIONS,
+    .shared = TAKES_JOBS | TAKES_SANDBOX,
+    .min_operands = 1,
+    .max_operands = -1,
+    .run = run};

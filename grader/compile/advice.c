@@ -1,0 +1,103 @@
+// What to tell a learner about a compiler's message. Most of it concerns code from old tutorials,
+// whose calls CUDA has since removed.
+#include "compile/internal.h"
+
+#include <stdlib.h>
+
+#define UNKNOWN(names)                                                                             \
+    "(?:identifier \"|member \"|')(" names ")(?:\" is undefined|\"$|' was not declared)"
+
+// In a fix, \1 stands for what the pattern's first group matched.
+static const struct {
+    const char *pattern, *fix;
+} FIXES[] = {
+    {UNKNOWN("cudaThreadSynchronize"), "CUDA has removed \\1. Call cudaDeviceSynchronize()."},
+    {UNKNOWN("cudaThreadExit"), "CUDA has removed \\1. Call cudaDeviceReset()."},
+    {"\"cudaThread([GS]et(?:Limit|CacheConfig))\"",
+     "CUDA has removed cudaThread\\1. Call cudaDevice\\1."},
+    {UNKNOWN("__shfl(?:_up|_down|_xor)?|__any|__all|__ballot"),
+     "CUDA has removed \\1. Call \\1_sync, with a mask of the lanes that take part (0xffffffff for "
+     "the whole warp) as its first argument."},
+    {"'(shfl|vote)' without '\\.sync'",
+     "Write \\1.sync, with a mask of the lanes that take part as its last operand."},
+    {"(cutil\\w*\\.h|\"cut(?:il)?[A-Z]\\w+|\"CUDA_SAFE_CALL|\"CUT_[A-Z_]+)",
+     "The cutil library has been removed. #include \"warpgrade.h\", and use WG_CHECK(call) for "
+     "errors and cudaEventRecord or its timers for time."},
+    {"(helper_(?:cuda|functions|timer|math|string)\\.h|\"checkCudaErrors\")",
+     "That belongs to NVIDIA's samples, not to the toolkit. #include \"warpgrade.h\" and use "
+     "WG_CHECK(call), or copy the header next to your file."},
+    {"((?:texture|surface) is not a "
+     "template|\"(?:texture|textureReference|cuda(?:Bind|Unbind)Texture\\w*|"
+     "cudaBindSurfaceToArray)\" is undefined)",
+     "CUDA 12 removed texture references. Their replacement is a texture object "
+     "(cudaCreateTextureObject), but a const __restrict__ pointer or __ldg gives the same caching "
+     "more simply."},
+    {UNKNOWN("cudaConfigureCall|cudaSetupArgument|cudaLaunch"),
+     "CUDA has removed \\1. Write kernel<<<grid, block>>>(...), or call cudaLaunchKernel."},
+    {"\"cudaDeviceProp\" has no member \"(?:clockRate)\"()",
+     "CUDA 13 removed this field. Call cudaDeviceGetAttribute with cudaDevAttrClockRate."},
+    {"\"cudaDeviceProp\" has no member \"(?:memoryClockRate)\"()",
+     "CUDA 13 removed this field. Call cudaDeviceGetAttribute with cudaDevAttrMemoryClockRate."},
+    {"\"cudaDeviceProp\" has no member \"(deviceOverlap)\"",
+     "CUDA 13 removed \\1. Use asyncEngineCount."},
+    {"\"cudaDeviceProp\" has no member \"(computeMode|kernelExecTimeoutEnabled|maxTexture1DLinear|"
+     "singleToDoublePrecisionPerfRatio)\"",
+     "CUDA 13 removed \\1. Ask for it with cudaDeviceGetAttribute."},
+    {"(nvToolsExt\\.h): No such", "NVTX now lives in a folder: #include <nvtx3/nvToolsExt.h>."},
+    {"(conio\\.h|[wW]indows\\.h|stdafx\\.h|pch\\.h): No such",
+     "\\1 exists only on Windows. Remove that line."},
+    {UNKNOWN("printf|fprintf|stderr|puts"), "Add #include <stdio.h>."},
+    {UNKNOWN("uint\\d+_t|uintptr_t"), "Add #include <stdint.h>."},
+    {UNKNOWN("assert"), "Add #include <assert.h>."},
+    {UNKNOWN("(?:FLT|DBL)_(?:MAX|MIN|EPSILON)"), "Add #include <float.h>."},
+    {UNKNOWN("WG_CHECK|wg_\\w+"), "Add #include \"warpgrade.h\"."},
+    {"(uses too much shared data)",
+     "A block has 48 KiB of static shared memory. Make the tile smaller."},
+    {"(#include nested (?:too deeply|depth))",
+     "A file includes itself. Put #pragma once at the top of each header."},
+    {"(\\S+): No such file or directory",
+     "The compiler sees the toolkit, warpgrade.h and your own headers. For an assignment, those "
+     "must lie in the source's folder or below it."},
+};
+
+static const struct {
+    const char *pattern;
+    int arch; // or 0, where the first group gives it
+} NEWER_FEATURES[] = {
+    {"(?:requires|only supported (?:for|on)) (?:\\.target )?(?:sm|compute)_(\\d+)", 0},
+    {UNKNOWN("__reduce_\\w+_sync|__nv_associate_access_property|__hfma_relu|__hfma2_relu"), 80},
+    {"(precision::tf32|nvcuda::wmma::precision|\"precision\")", 80},
+    {"(__cluster_dims__|cluster_group|this_cluster|__clusterDim\\w*|__cluster_\\w+)", 90},
+};
+
+char *advice_for(const char *message, int arch)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(NEWER_FEATURES); i++) {
+        g_autofree char *found = first_match(NEWER_FEATURES[i].pattern, message);
+        long needed = found ? NEWER_FEATURES[i].arch ?: strtol(found, NULL, 10) : 0;
+        if (needed > arch)
+            return g_strdup_printf(
+                "This needs arch %ld or higher, and the code is compiled for %d. "
+                "An instructor sets `arch: %ld` in assignments.yaml; `run` takes "
+                "--arch %ld.",
+                needed, arch, needed, needed);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(FIXES); i++) {
+        g_autoptr(GRegex) pattern = byte_pattern(FIXES[i].pattern);
+        g_autoptr(GMatchInfo) match = NULL;
+        if (g_regex_match(pattern, message, 0, &match))
+            return g_match_info_expand_references(match, FIXES[i].fix, NULL);
+    }
+    return NULL;
+}
+
+const char *vendor_library(const char *name)
+{
+    static const char *const libraries[] = {"cublas", "cufft",    "curand", "cusparse",  "cusolver",
+                                            "cudnn",  "cutensor", "cupti",  "npp",       "nccl",
+                                            "nvrtc",  "nvml",     "nvjpeg", "nvJitLink", "nvblas"};
+    for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
+        if (g_str_has_prefix(name, libraries[i]))
+            return libraries[i];
+    return NULL;
+}

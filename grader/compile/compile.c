@@ -1,0 +1,299 @@
+// One compile, from the request to its entry in the cache. The entry is made in this folder:
+//
+//   warpgrade-sources/   the staged files, where the compiler runs; kept, for findings to quote
+//   kept/                all that nvcc writes; removed at the end
+//   program, N.ptx, N.fatbin, program.json
+#include "compile/internal.h"
+
+#include <errno.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+// Raise it with any change to what a compile makes of the same files.
+#define COMPILE_FORMAT "1"
+
+enum {
+    OWN_PROGRAM_SECONDS = 600, // for a program that no assignment limits
+    OWN_PROGRAM_GIB = 8,
+    WALL_FACTOR = 10, // only processor time decides, unless something hangs
+    COMPILE_PROCESSES = 32,
+    COMPILE_FILE_MIB = 512,
+    COMPILE_OUTPUT_MIB = 4,
+    NEARLY_FULL_MIB = 16,
+};
+
+static SandboxLimits build_limits(const Build *build)
+{
+    const Assignment *entry = build->request->entry;
+    double seconds = entry ? entry->limits.compile_seconds : OWN_PROGRAM_SECONDS;
+    return (SandboxLimits){.cpu_seconds = seconds,
+                           .wall_seconds = WALL_FACTOR * seconds + 60,
+                           .memory_bytes = entry ? entry->limits.compile_bytes
+                                                 : (uint64_t)OWN_PROGRAM_GIB << 30,
+                           .file_bytes = (uint64_t)COMPILE_FILE_MIB << 20,
+                           .output_bytes = COMPILE_OUTPUT_MIB << 20,
+                           .processes = COMPILE_PROCESSES};
+}
+
+// The -I folders, as the compiler sees them. They go by CPATH, which no shell reads.
+static char *search_path(const Build *build)
+{
+    GString *path = g_string_new(NULL);
+    const char *top = build->sources->top;
+    for (const char *const *given = build->request->include_folders; given && *given; given++) {
+        g_autofree char *folder = g_canonicalize_filename(*given, NULL);
+        if (build->request->native)
+            g_string_append_printf(path, "%s:", folder);
+        else if (path_within(folder, top))
+            g_string_append_printf(path, "./%s:", folder + strlen(top));
+    }
+    // The second lets "../../common/warpgrade.h" work as it does in exercises/NAME/.
+    g_string_append(path, "../common:../kept/exercise");
+    return g_string_free(path, FALSE);
+}
+
+// A tool that is ended by a limit is not always the one that we started, and then only says so.
+static Ending ending_of(const Build *build, const SandboxOutcome *outcome)
+{
+    static const struct {
+        const char *words;
+        Ending ending;
+    } reports[] = {{"File size limit exceeded", ENDED_OUTPUT},
+                   {"out of memory", ENDED_MEMORY},
+                   {"memory exhausted", ENDED_MEMORY},
+                   {"CPU time limit", ENDED_TIME}};
+    for (size_t i = 0; outcome->ending == ENDED_EXIT && outcome->code && i < G_N_ELEMENTS(reports);
+         i++)
+        if (strstr(outcome->output, reports[i].words) &&
+            !sources_mention(build->sources, reports[i].words))
+            return reports[i].ending;
+    return outcome->ending;
+}
+
+static void report_limit(Build *build, Ending ending, const SandboxLimits *limits)
+{
+    g_autofree char *limit =
+        ending == ENDED_TIME ? g_strdup_printf("%g s of processor time", limits->cpu_seconds)
+        : ending == ENDED_MEMORY
+            ? g_strdup_printf("%u MiB of memory", (unsigned)(limits->memory_bytes >> 20))
+        : ending == ENDED_OUTPUT ? g_strdup_printf("%d MiB of messages or %d MiB in a file",
+                                                   COMPILE_OUTPUT_MIB, COMPILE_FILE_MIB)
+                                 : g_strdup_printf("%d processes", limits->processes);
+    json_t *finding = build_finding(build, PROGRAM_REJECTED, "compile", NULL, 0,
+                                    "the compiler passed its limit of %s", limit);
+    json_object_set_new(
+        finding, "fix",
+        json_text("Look for a template, a macro or an #include that repeats without "
+                  "end, a huge unrolled loop, or a huge array with a value."));
+}
+
+// Failures that say nothing of the source must be neither cached nor held against it.
+static bool machine_is_sound(const Build *build, const SandboxOutcome *outcome, GError **error)
+{
+    struct statvfs disk;
+    if (statvfs(build->folder, &disk) == 0 && disk.f_blocks &&
+        disk.f_bavail * disk.f_frsize < (uint64_t)NEARLY_FULL_MIB << 20)
+        return fail_fault(error, "the disk that holds %s is full", build->workshop->cache);
+    static const char *const troubles[] = {"No space left on device", "Disk quota exceeded",
+                                           "unsupported GNU version", "Input/output error"};
+    for (size_t i = 0; i < G_N_ELEMENTS(troubles); i++)
+        if (strstr(outcome->output, troubles[i]) && !sources_mention(build->sources, troubles[i]))
+            return fail_fault(error, "the compiler cannot work here: %.1000s", outcome->output);
+    if (outcome->ending == ENDED_SIGNAL || (outcome->ending == ENDED_TIME && outcome->code))
+        return fail_fault(error, "the compiler was killed, or stopped making progress");
+    return true;
+}
+
+char *build_step(Build *build, const char *const *argv, bool *succeeded, GError **error)
+{
+    g_autofree char *common = share_path("common"), *folders = search_path(build);
+    g_autofree char *search = g_strconcat("CPATH=", folders, NULL);
+    g_autoptr(GStrvBuilder) shown = g_strv_builder_new();
+    ADD(shown, common, build->libraries);
+    for (guint i = 0; i < build->sources->files->len; i++) {
+        const Source *source = g_ptr_array_index(build->sources->files, i);
+        if (source->in_place)
+            ADD(shown, source->path);
+    }
+    g_auto(GStrv) readable = g_strv_builder_end(shown);
+    const Assignment *entry = build->request->entry;
+    SandboxSpec spec = {.argv = argv,
+                        .environment = (const char *[]){search, "TMPDIR=../kept", NULL},
+                        .readable = (const char *const *)readable,
+                        .writable = (const char *[]){build->folder, NULL},
+                        .hidden = (const char *[]){entry ? entry->course->root : NULL, NULL},
+                        .directory = build->directory,
+                        .limits = build_limits(build)};
+    SandboxOutcome outcome;
+    if (!run_tool(build->toolchain, build->workshop, spec, &outcome, error))
+        return NULL;
+    g_autofree char *output = outcome.output;
+    *succeeded = outcome.ending == ENDED_EXIT && outcome.code == 0;
+    if (!*succeeded && !machine_is_sound(build, &outcome, error))
+        return NULL;
+    Ending ending = ending_of(build, &outcome);
+    if (ending != ENDED_EXIT)
+        report_limit(build, ending, &spec.limits);
+    return g_steal_pointer(&output);
+}
+
+char *build_kept(const Build *build, int unit, const char *extension, gsize *length)
+{
+    g_autofree char *path =
+        g_strdup_printf("%s/kept/warpgrade-%d%s", build->folder, unit, extension);
+    char *bytes = NULL;
+    g_file_get_contents(path, &bytes, length, NULL);
+    return bytes;
+}
+
+static bool stage(Build *build, GError **error)
+{
+    for (guint i = 0; i < build->sources->files->len; i++) {
+        const Source *source = g_ptr_array_index(build->sources->files, i);
+        g_autofree char *path = g_build_filename(build->directory, source->staged, NULL);
+        if (!write_file(path, source->text->str, (gssize)source->text->len, error))
+            return false;
+    }
+    g_autofree char *common = share_path("common");
+    g_autofree char *link = g_build_filename(build->folder, "common", NULL);
+    g_autofree char *exercise = g_build_filename(build->folder, "kept", "exercise", NULL);
+    return (g_mkdir_with_parents(exercise, 0777) == 0 && symlink(common, link) == 0) ||
+           fail_fault(error, "cannot write in %s: %s", build->folder, g_strerror(errno));
+}
+
+static char **nvcc_command(const Build *build, const char *input, const char *object)
+{
+    int arch = build->request->arch;
+    g_autofree char *code =
+        g_strdup_printf("arch=compute_%d,code=[compute_%d,sm_%d]", arch, arch, build->gpu_arch);
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    ADD(command, build->toolchain->nvcc, "-ccbin", build->toolchain->host_compiler, "-c", input,
+        "-o", object);
+    ADD(command, "-gencode", code, "--no-compress", "-lineinfo", "-Xptxas", "-v", "--keep",
+        "--keep-dir", "../kept");
+    ADD(command, "--extended-lambda", "--expt-relaxed-constexpr", "-Wno-deprecated-gpu-targets");
+    // Host code stays unoptimized, as nvcc leaves it. Its lines and frames locate a faulty call.
+    ADD(command, "-Xcompiler", build->request->native ? "-g" : "-g1", "-Xcompiler",
+        "-fPIE,-fno-omit-frame-pointer,-ffunction-sections");
+    if (sources_mention(build->sources, "omp.h"))
+        ADD(command, "-Xcompiler", "-fopenmp");
+    return g_strv_builder_end(command);
+}
+
+static bool compile_unit(Build *build, int unit, GChecksum *code, GError **error)
+{
+    const Source *source = g_ptr_array_index(build->sources->files, unit);
+    const char *extension = unit_extension(build->request, source);
+    g_autofree char *input = g_strdup_printf("warpgrade-%d%s", unit, extension);
+    g_autofree char *object = g_strdup_printf("../kept/warpgrade-%d.o", unit);
+    g_autofree char *path = g_build_filename(build->directory, input, NULL);
+    g_autofree char *text = unit_text(build->request, source, build->request->entry && unit == 0);
+    if (!write_file(path, text, -1, error))
+        return false;
+    g_auto(GStrv) command = nvcc_command(build, input, object);
+    bool compiled;
+    g_autofree char *output = build_step(build, (const char *const *)command, &compiled, error);
+    if (!output)
+        return false;
+    if (compiled)
+        check_included(build, unit);
+    read_diagnostics(build, unit, output);
+    if (!compiled)
+        return build->state != PROGRAM_READY ||
+               fail_fault(error, "nvcc failed, and named no error in the source: %.2000s", output);
+    return strcmp(extension, ".cu") != 0 || keep_image(build, unit, output, code, error);
+}
+
+static bool fill_entry(const char *folder, void *data, GError **error)
+{
+    Build *build = data;
+    g_autoptr(json_t) files = sources_table(build->sources);
+    g_autoptr(json_t) findings = json_array(), images = json_array();
+    g_autoptr(GString) log = g_string_new(NULL);
+    g_autoptr(GChecksum) code = g_checksum_new(G_CHECKSUM_SHA256);
+    g_autofree char *directory = g_build_filename(folder, SOURCE_FOLDER, NULL);
+    g_autofree char *libraries = libraries_folder(build->toolchain, build->workshop, error);
+    build->folder = folder, build->directory = directory, build->libraries = libraries;
+    build->files = files, build->findings = findings, build->images = images, build->log = log;
+
+    if (build->sources->problem)
+        build_finding(build, PROGRAM_REJECTED, "compile", NULL, 0, "%s", build->sources->problem);
+    if (!libraries || (build->state == PROGRAM_READY && !stage(build, error)))
+        return false;
+    for (int unit = 0; build->state == PROGRAM_READY && unit < build->sources->root_count; unit++)
+        if (!compile_unit(build, unit, code, error))
+            return false;
+    if (build->state == PROGRAM_READY && !link_program(build, error))
+        return false;
+
+    g_autofree char *kept = g_build_filename(folder, "kept", NULL);
+    g_autofree char *link = g_build_filename(folder, "common", NULL);
+    remove_tree(kept);
+    unlink(link);
+    g_autoptr(json_t) record = json_pack(
+        "{s:i, s:i, s:O, s:O, s:O, s:o, s:s}", "format", 1, "state", build->state, "files", files,
+        "findings", findings, "images", images, "log", json_text(log->str), "code_sha256",
+        json_array_size(images) ? g_checksum_get_string(code) : "");
+    g_autofree char *path = g_build_filename(folder, "program.json", NULL);
+    return write_json(path, record, error);
+}
+
+static char *build_key(const Build *build)
+{
+    const CompileRequest *request = build->request;
+    SandboxLimits limits = build_limits(build);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_autofree char *folders = search_path(build);
+    g_autofree char *settings = g_strdup_printf(
+        WARPGRADE_VERSION " " COMPILE_FORMAT " %s %d %d %d %d %g %" G_GUINT64_FORMAT " %s",
+        build->toolchain->identity, request->arch, build->gpu_arch, request->native,
+        build->workshop->unconfined, limits.cpu_seconds, limits.memory_bytes, folders);
+    g_autofree char *unit =
+        unit_text(request, g_ptr_array_index(build->sources->files, 0), request->entry);
+    hash_text(checksum, settings);
+    hash_text(checksum, unit);
+    if (request->entry) {
+        g_autofree char *signature = assignment_signature(request->entry);
+        hash_text(checksum, signature);
+        for (const char **library = request->entry->forbid; library && *library; library++)
+            hash_text(checksum, *library);
+    }
+    sources_hash(build->sources, checksum);
+    return g_strdup(g_checksum_get_string(checksum));
+}
+
+static bool knows_arch(const Toolchain *toolchain, int arch)
+{
+    g_autofree char *word = g_strdup_printf(" %d ", arch);
+    return strstr(toolchain->architectures, word) != NULL;
+}
+
+Program *compile(const Workshop *workshop, const CompileRequest *request, GError **error)
+{
+    g_autoptr(Sources) sources = sources_gather(request, error);
+    const Toolchain *toolchain = sources ? toolchain_find(workshop, error) : NULL;
+    if (!toolchain)
+        return NULL;
+    if (!knows_arch(toolchain, request->arch)) {
+        fail_usage(error, "nvcc %s has no arch %d. It has:%s", toolchain->version, request->arch,
+                   toolchain->architectures);
+        return NULL;
+    }
+    // For a GPU that is newer than the toolkit, the driver compiles the PTX itself.
+    bool for_gpu = request->gpu_arch > request->arch && knows_arch(toolchain, request->gpu_arch);
+    Build build = {.workshop = workshop,
+                   .request = request,
+                   .toolchain = toolchain,
+                   .sources = sources,
+                   .gpu_arch = for_gpu ? request->gpu_arch : request->arch};
+    g_autofree char *key = build_key(&build);
+    for (bool again = false;; again = true) {
+        g_autofree char *folder = cache_entry(workshop, "programs", key, fill_entry, &build, error);
+        Program *program = folder ? program_open(folder, again ? error : NULL) : NULL;
+        if (program)
+            program_locate(program, workshop, program->findings);
+        if (program || !folder || again)
+            return program;
+        remove_tree(folder); // damaged, by a power cut or by hand
+    }
+}

@@ -1,0 +1,98 @@
+// An assignment's `forbid`, judged from what the compiler included and emitted. The source's text
+// is never searched: a comment may name a library, and a macro may hide one.
+#include "compile/internal.h"
+
+#include <stdlib.h>
+
+static const char *const *forbidden(const Build *build)
+{
+    static const char *const none[] = {NULL};
+    const Assignment *entry = build->request->entry;
+    return entry && entry->forbid ? entry->forbid : none;
+}
+
+bool check_forbidden(Build *build, const char *library, const char *file, int line,
+                     const char *evidence)
+{
+    const char *const *name = forbidden(build);
+    while (*name && g_ascii_strcasecmp(*name, library) != 0)
+        name++;
+    if (!*name)
+        return false;
+    if (build->state != PROGRAM_FORBIDDEN) {
+        json_t *finding =
+            build_finding(build, PROGRAM_FORBIDDEN, "forbidden", file, line,
+                          "this assignment forbids %s, and the code %s", *name, evidence);
+        json_object_set_new(finding, "fix", json_text("Remove it, and write that part yourself."));
+    }
+    return true;
+}
+
+// cub/block/block_scan.cuh, cooperative_groups.h and cublas_v2.h each belong to their library.
+static bool belongs_to(const Build *build, const char *path, const char *library)
+{
+    g_autofree char *real = realpath(path, NULL);
+    if (!real || own_file(build->files, path))
+        return false;
+    const char *inside = path_within(real, build->toolchain->include_folder)
+                             ? real + strlen(build->toolchain->include_folder)
+                             : strstr(real, "/include/") ?: "";
+    g_auto(GStrv) steps = g_strsplit_set(inside, "/.", -1);
+    for (char **step = steps; *step; step++)
+        if (g_ascii_strcasecmp(vendor_library(*step) ?: *step, library) == 0)
+            return true;
+    return false;
+}
+
+static void check_header(Build *build, const char *header, const char *file, int line)
+{
+    for (const char *const *library = forbidden(build); *library; library++)
+        if (belongs_to(build, header, *library))
+            check_forbidden(build, *library, file, line, "includes its header");
+}
+
+// The preprocessor marks each return from a header: # LINE "FILE" 2. Only what the user's own
+// files include counts, since CUB includes parts of Thrust, and either may be allowed alone.
+static void check_markers(Build *build, const char *preprocessed)
+{
+    g_autoptr(GRegex) pattern = byte_pattern("^# (\\d+) \"(.*)\"( 2)?");
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *current = g_strdup("");
+    for (g_regex_match(pattern, preprocessed, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *left = current, *line = g_match_info_fetch(match, 1);
+        current = g_match_info_fetch(match, 2);
+        bool returned = g_match_info_get_match_count(match) > 3;
+        if (returned && (!g_path_is_absolute(current) || own_file(build->files, current)))
+            check_header(build, left, current, (int)strtol(line, NULL, 10) - 1);
+    }
+}
+
+void check_included(Build *build, int unit)
+{
+    static const char *const passes[] = {".cpp4.ii", ".cpp1.ii"}; // the host's and the device's
+    for (size_t i = 0; *forbidden(build) && i < G_N_ELEMENTS(passes); i++) {
+        g_autofree char *preprocessed = build_kept(build, unit, passes[i], NULL);
+        if (preprocessed)
+            check_markers(build, preprocessed);
+    }
+}
+
+// This catches a library that came in through another, or as a copy of its headers.
+void check_emitted(Build *build, const char *ptx)
+{
+    for (const char *const *library = forbidden(build); *library; library++) {
+        g_autofree char *name = g_ascii_strdown(*library, -1);
+        g_autofree char *escaped = g_regex_escape_string(name, -1);
+        // A function of that namespace. CUB's own functions call Thrust's, so those do not count.
+        g_autofree char *pattern =
+            g_strdup_printf("((?:\\.entry|\\.func(?: *\\(.*\\))?|function_name) +_ZNK?%zu%s)",
+                            strlen(name), escaped);
+        g_autofree char *function = first_match(pattern, ptx);
+        g_autofree char *inlined_pattern =
+            g_strdup_printf("^\\s*\\.file\\s+\\d+\\s+\"(/.*/%s/.*?)\"", escaped);
+        g_autofree char *header = strcmp(name, "thrust") ? first_match(inlined_pattern, ptx) : NULL;
+        if (function || (header && belongs_to(build, header, name)))
+            check_forbidden(build, name, NULL, 0, "compiles to its device functions");
+    }
+}

@@ -1,0 +1,99 @@
+// A unit's device code, taken from the compiler's own files and never from the running program.
+#include "compile/internal.h"
+
+#include <stdlib.h>
+
+#define FILE_DIRECTIVE "^\\s*\\.file\\s+(\\d+)\\s+\"(.*)\".*$"
+
+// Readers of the PTX tell the user's files by their relative names.
+static gboolean rename_file(const GMatchInfo *match, GString *result, void *data)
+{
+    const Build *build = data;
+    g_autofree char *number = g_match_info_fetch(match, 1), *escaped = g_match_info_fetch(match, 2);
+    g_autofree char *path = g_strcompress(escaped);
+    const json_t *own = own_file(build->files, path);
+    const char *mark = strstr(escaped, "/" SOURCE_FOLDER "/");
+    const char *name = own ? member_text(own, "staged") : mark ?: escaped;
+    g_string_append_printf(result, "\t.file\t%s \"%s\"", number, name);
+    return FALSE;
+}
+
+static json_t *read_resources(const char *output)
+{
+    json_t *resources = json_object();
+    g_autoptr(GRegex) pattern = byte_pattern(
+        "Compiling entry function '([^']+)'(?s:.*?)Used (\\d+) registers(?:.*?(\\d+) bytes smem)?");
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(pattern, output, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        json_object_set_new(resources, parts[1],
+                            json_pack("{s:i, s:i}", "registers", (int)strtol(parts[2], NULL, 10),
+                                      "shared_bytes", (int)strtol(parts[3] ?: "", NULL, 10)));
+    }
+    return resources;
+}
+
+// Hashes the code without comments and lines, and with each name replaced by the order in which it
+// first appears. Instructions and types are words after a dot or before one, and are kept.
+static void hash_code(GChecksum *code, const char *ptx)
+{
+    const char *debugging = strstr(ptx, "\t.section\t.debug");
+    g_autoptr(GRegex) pattern = byte_pattern("//"
+                                             ".*|^\\s*\\.(?:loc|file|version)\\s.*|([%.\\d][\\w.:]*"
+                                             "|[a-z]\\w*\\.[\\w.:]+|ret|bra|exit|trap"
+                                             ")(?![\\w$])|([A-Za-z_$][\\w$]*)|(\\S)");
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match_full(pattern, ptx, debugging ? debugging - ptx : (gssize)strlen(ptx), 0, 0,
+                            &match, NULL);
+         g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        int last_group = g_match_info_get_match_count(match) - 1;
+        g_autofree char *word = g_match_info_fetch(match, 0);
+        if (last_group == 2 && !g_hash_table_contains(names, word))
+            g_hash_table_insert(names, g_strdup(word),
+                                g_strdup_printf("@%u", g_hash_table_size(names)));
+        if (last_group > 0)
+            hash_text(code, last_group == 2 ? g_hash_table_lookup(names, word) : word);
+    }
+}
+
+bool keep_image(Build *build, int unit, const char *output, GChecksum *code, GError **error)
+{
+    gsize length = 0;
+    g_autofree char *emitted = build_kept(build, unit, ".ptx", NULL);
+    g_autofree char *fat_binary = build_kept(build, unit, ".fatbin", &length);
+    if (!emitted || !fat_binary)
+        return fail_fault(error, "nvcc %s left no PTX or no fat binary", build->toolchain->version);
+    check_emitted(build, emitted);
+    hash_code(code, emitted);
+    g_autoptr(GRegex) pattern = byte_pattern(FILE_DIRECTIVE);
+    g_autofree char *ptx =
+        g_regex_replace_eval(pattern, emitted, -1, 0, 0, rename_file, build, error);
+    size_t index = json_array_size(build->images);
+    json_array_append_new(build->images, read_resources(output));
+    g_autofree char *ptx_path = g_strdup_printf("%s/%zu.ptx", build->folder, index);
+    g_autofree char *binary_path = g_strdup_printf("%s/%zu.fatbin", build->folder, index);
+    return ptx && write_file(ptx_path, ptx, -1, error) &&
+           write_file(binary_path, fat_binary, (gssize)length, error);
+}
+
+// Inlined code has one .loc for each level of the call, so the last of the user's is the call.
+int ptx_source_line(const Build *build, const char *ptx, int ptx_line, char **file)
+{
+    g_auto(GStrv) lines = g_strsplit(ptx, "\n", ptx_line + 1);
+    for (int i = MIN(ptx_line, (int)g_strv_length(lines)) - 1; i >= 0; i--) {
+        char *rest = strstr(lines[i], ".loc\t");
+        if (!rest)
+            continue;
+        long number = strtol(rest + strlen(".loc"), &rest, 10), line = strtol(rest, NULL, 10);
+        g_autofree char *pattern = g_strdup_printf("\\.file\\s+%ld\\s+\"(.*?)\"", number);
+        g_autofree char *path = first_match(pattern, ptx);
+        if (path && own_file(build->files, path)) {
+            g_free(*file);
+            *file = g_steal_pointer(&path);
+            return (int)line;
+        }
+    }
+    return 0;
+}

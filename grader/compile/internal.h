@@ -1,0 +1,157 @@
+// What the steps of a compile share. Nothing outside this folder includes it.
+#pragma once
+
+#include "compile/compile.h"
+#include "sandbox/sandbox.h"
+
+// The compiler's working folder, which holds the staged sources. Its name marks where, in any
+// path that a tool prints, the user's own part begins.
+#define SOURCE_FOLDER "warpgrade-sources"
+
+#define ADD(builder, ...) g_strv_builder_addv(builder, (const char *[]){__VA_ARGS__, NULL})
+
+// Hashes text with its end, so that two neighbouring pieces cannot be taken for two others.
+void hash_text(GChecksum *checksum, const char *text);
+
+// Compiled for bytes in any encoding, with ^ and $ at every line. The caller unrefs it.
+GRegex *byte_pattern(const char *pattern);
+
+// The first group of the first match, or NULL. The caller frees it.
+char *first_match(const char *pattern, const char *text);
+
+// cache.c
+
+// Fills an empty folder. After a failure nothing is kept.
+typedef bool CacheFiller(const char *folder, void *data, GError **error);
+
+// The path of a finished entry. Of several processes that want one, only one makes it.
+char *cache_entry(const Workshop *workshop, const char *group, const char *key, CacheFiller *fill,
+                  void *data, GError **error);
+
+// toolchain.c
+
+// Runs a tool of the toolchain. `spec` gains what the toolchain needs. The ending is never
+// ENDED_FAULT: that gives false.
+bool run_tool(const Toolchain *toolchain, const Workshop *workshop, SandboxSpec spec,
+              SandboxOutcome *outcome, GError **error);
+
+// libraries.c
+
+void hash_library_sources(GChecksum *checksum);
+
+// The folder with libruntime.a and libcommon.a for this toolkit. The caller frees the path.
+char *libraries_folder(const Toolchain *toolchain, const Workshop *workshop, GError **error);
+
+// sources.c
+
+typedef struct {
+    char *path;   // absolute
+    char *staged; // below SOURCE_FOLDER; or `path`, for a file that is shown where it lies
+    char *name;   // for the user
+    GString *text;
+    bool in_place;
+} Source;
+
+typedef struct {
+    GPtrArray *files; // the request's sources come first
+    int root_count;
+    char *top;     // the folder that SOURCE_FOLDER stands for
+    char *problem; // why these files cannot be a program, or NULL
+} Sources;
+
+// Reads the request's sources, and every file of the user's that they can reach.
+Sources *sources_gather(const CompileRequest *request, GError **error);
+void sources_hash(const Sources *sources, GChecksum *checksum);
+bool sources_mention(const Sources *sources, const char *text);
+json_t *sources_table(const Sources *sources); // for Program.files
+void sources_free(Sources *sources);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
+
+// The first line that matches, comment lines aside, or 0.
+int source_line_of(const Source *source, const char *pattern);
+
+// The entry of Program.files for a path as some tool printed it. NULL if it is not the user's.
+const json_t *own_file(const json_t *files, const char *printed);
+
+// unit.c
+
+// Names that the shim's own lines go by in diagnostics.
+#define SHIM_FILE "warpgrade-call"
+
+// ".cu", ".cpp" or ".c": the language that a source is compiled as.
+const char *unit_extension(const CompileRequest *request, const Source *source);
+
+char *unit_defines(const CompileRequest *request);
+
+// The file that nvcc is given: the defines, an #include of the source, and any call shim.
+char *unit_text(const CompileRequest *request, const Source *source, bool with_shim);
+
+// One compile in progress.
+typedef struct {
+    const Workshop *workshop;
+    const CompileRequest *request;
+    const Toolchain *toolchain;
+    Sources *sources;
+    int gpu_arch;
+    char *libraries;
+
+    const char *folder;
+    char *directory; // its SOURCE_FOLDER
+    ProgramState state;
+    json_t *files, *findings;
+    json_t *images; // Image.resources, for each
+    GString *log;
+} Build;
+
+// compile.c
+
+// Runs one step in the build's sandbox, and gives its output, or NULL for a fault of ours. A step
+// that passes a limit rejects the program.
+char *build_step(Build *build, const char *const *argv, bool *succeeded, GError **error);
+
+// What nvcc left of a unit, such as ".ptx", or NULL. The caller frees it.
+char *build_kept(const Build *build, int unit, const char *extension, gsize *length);
+
+// diagnostics.c
+
+// Adds a finding, and gives it. NULL if it repeats one, or there are enough. Any state but
+// PROGRAM_READY makes it an error. `file` is as a tool printed it; NULL means the first source.
+json_t *build_finding(Build *build, ProgramState state, const char *kind, const char *file,
+                      int line, const char *format, ...) G_GNUC_PRINTF(6, 7);
+
+// Turns what nvcc printed about a unit into findings, and adds it to the log.
+void read_diagnostics(Build *build, int unit, const char *output);
+
+void build_log(Build *build, const char *output);
+
+// Names the right signature, given what the compiler or the linker said about the shim's call.
+void report_entry(Build *build, const char *message);
+
+// advice.c
+
+// What to try about a compiler's message, or NULL. The caller frees it.
+char *advice_for(const char *message, int arch);
+
+// The vendor's library, such as "cublas", that a function or a header belongs to, or NULL.
+const char *vendor_library(const char *name);
+
+// forbid.c
+
+void check_included(Build *build, int unit);
+void check_emitted(Build *build, const char *ptx);
+
+// Rejects the program, and gives true, if its assignment forbids `library`.
+bool check_forbidden(Build *build, const char *library, const char *file, int line,
+                     const char *evidence);
+
+// image.c
+
+// Keeps a unit's device code in the build's folder.
+bool keep_image(Build *build, int unit, const char *output, GChecksum *code, GError **error);
+
+// The user's own file and line that a line of PTX came from. The caller frees `file`.
+int ptx_source_line(const Build *build, const char *ptx, int ptx_line, char **file);
+
+// link.c
+
+bool link_program(Build *build, GError **error);

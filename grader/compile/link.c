@@ -1,0 +1,160 @@
+// Links the objects with the stand-in runtime. A function of CUDA or of a vendor's library that we
+// lack must not look like the student's error, and may never even be called. So when the linker
+// misses one, it gets a stub that refuses by name, and the link is tried again.
+#include "compile/internal.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+// A call's variant for per-thread streams leads to the plain one, which may be missing in turn.
+enum { MAX_ATTEMPTS = 3 };
+
+typedef struct {
+    Build *build;
+    GHashTable *known; // functions that were missing before
+    GString *stubs;
+    GStrvBuilder *options;
+} Linking;
+
+static bool is_nvidias(const char *name)
+{
+    return g_regex_match_simple("^\\w+$", name, 0, 0) &&
+           (vendor_library(name) || g_regex_match_simple("^(_*cuda|cu)[A-Z]", name, 0, 0));
+}
+
+static void provide(Linking *linking, const char *name)
+{
+    const Toolchain *toolchain = linking->build->toolchain;
+    if (linking->build->request->native) {
+        g_autofree char *library = g_strconcat("-l", vendor_library(name) ?: "cuda", NULL);
+        g_autofree char *stubs = g_strconcat("-L", toolchain->library_folder, "/stubs", NULL);
+        ADD(linking->options, stubs, library, "-Xlinker", "-rpath", "-Xlinker",
+            toolchain->library_folder);
+    } else if (g_str_has_suffix(name, "_ptsz") || g_str_has_suffix(name, "_ptds")) {
+        // All streams run in order here, so it makes no difference which one is the default.
+        int plain = (int)(strlen(name) - strlen("_ptsz"));
+        g_autofree char *alias = g_strdup_printf("-Wl,--defsym=%s=%.*s", name, plain, name);
+        ADD(linking->options, alias);
+    } else {
+        g_string_append_printf(linking->stubs, "void %s(void) { standin_refuse(\"%s\"); }\n", name,
+                               name);
+    }
+}
+
+static void report_undefined(Build *build, const char *file, int line, const char *name)
+{
+    const Assignment *entry = build->request->entry;
+    if (entry && g_str_has_suffix(file, SHIM_FILE))
+        report_entry(build, "undefined reference");
+    else if (strcmp(name, "main") == 0)
+        build_finding(build, PROGRAM_REJECTED, "compile", NULL, 0,
+                      "the program has no main function. For an exercise, use `warpgrade check`.");
+    else
+        build_finding(build, PROGRAM_REJECTED, "compile", file, line,
+                      "%s is declared and used, but never defined", name);
+}
+
+// Gives whether another attempt could succeed.
+static bool read_failure(Linking *linking, const char *output)
+{
+    Build *build = linking->build;
+    g_autoptr(GRegex) pattern = byte_pattern(
+        "^(?:\\S*ld: )?(?:([^:\\n]*):(\\d+))?.*?(undefined reference to|undefined symbol|"
+        "multiple definition of) `(.*?)'");
+    g_autoptr(GMatchInfo) match = NULL;
+    bool provided = false;
+    for (g_regex_match(pattern, output, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        const char *file = parts[1], *name = parts[4], *library = vendor_library(name);
+        int line = (int)strtol(parts[2], NULL, 10);
+        if (*parts[3] == 'm') {
+            build_finding(build, PROGRAM_REJECTED, "compile", file, line, "%s is defined twice",
+                          name);
+        } else if (!is_nvidias(name)) {
+            report_undefined(build, file, line, name);
+        } else if (!(library && check_forbidden(build, library, file, line, "calls it")) &&
+                   g_hash_table_add(linking->known, g_strdup(name))) {
+            provide(linking, name);
+            provided = true;
+        }
+    }
+    return provided && build->state == PROGRAM_READY;
+}
+
+static char **link_command(const Linking *linking, const char *const *options)
+{
+    const Build *build = linking->build;
+    const Toolchain *toolchain = build->toolchain;
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    ADD(command, toolchain->host_compiler, "-o", "../program", "-pie", "-pthread");
+    for (int unit = 0; unit < build->sources->root_count; unit++) {
+        g_autofree char *object = g_strdup_printf("../kept/warpgrade-%d.o", unit);
+        ADD(command, object);
+    }
+    if (g_hash_table_size(linking->known) && !build->request->native)
+        ADD(command, "-fPIE", "-fno-omit-frame-pointer", "-x", "c", "../kept/stubs.c", "-x",
+            "none");
+    // The program starts in our main. A leftover one is dropped, with whatever only it needs.
+    if (build->request->entry)
+        ADD(command,
+            "-Wl,--wrap=main,--trace-symbol=main,--gc-sections,--allow-multiple-definition");
+    // Libraries from outside the system's folders would not be there when the program runs.
+    if (!path_within(toolchain->host_compiler, "/usr/bin"))
+        ADD(command, "-static-libstdc++", "-static-libgcc");
+    if (sources_mention(build->sources, "omp.h"))
+        ADD(command, "-fopenmp");
+    g_strv_builder_addv(command, (const char **)options);
+    ADD(command, "-L", build->libraries, "-lcommon");
+    if (build->request->native)
+        ADD(command, "-L", toolchain->library_folder, "-lcudart_static", "-lrt");
+    else
+        ADD(command, "-u", "wg_stand_in", "-lruntime");
+    ADD(command, "-ldl", "-lm");
+    return g_strv_builder_end(command);
+}
+
+static void report_leftover_main(Build *build)
+{
+    const Source *source = g_ptr_array_index(build->sources->files, 0);
+    json_t *finding = build_finding(
+        build, PROGRAM_READY, "leftover", source->staged, source_line_of(source, "\\bmain\\s*\\("),
+        "main is not run: the grader calls %s itself", build->request->entry->name);
+    json_object_set_new(finding, "fix", json_text("It costs no points. `warpgrade run` runs it."));
+}
+
+bool link_program(Build *build, GError **error)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) stubs = g_string_new("void standin_refuse(const char *what);\n");
+    g_autoptr(GStrvBuilder) options = g_strv_builder_new();
+    g_autofree char *stubs_path = g_build_filename(build->folder, "kept", "stubs.c", NULL);
+    g_autofree char *executable = g_build_filename(build->folder, "program", NULL);
+    Linking linking = {build, known, stubs, options};
+    for (int attempt = 1;; attempt++) {
+        g_auto(GStrv) extra = g_strv_builder_end(options);
+        g_strv_builder_addv(options, (const char **)extra); // ending empties it
+        g_auto(GStrv) command = link_command(&linking, (const char *const *)extra);
+        bool linked;
+        g_autofree char *output = build_step(build, (const char *const *)command, &linked, error);
+        if (!output)
+            return false;
+        if (linked) {
+            if (strstr(output, "definition of main"))
+                report_leftover_main(build);
+            chmod(executable, 0755); // root's sandbox does not let the linker do it
+            return true;
+        }
+        if (!read_failure(&linking, output) || attempt == MAX_ATTEMPTS) {
+            build_log(build, output);
+            if (strstr(output, "relocation truncated") ||
+                strstr(output, "failed to convert GOTPCREL"))
+                build_finding(build, PROGRAM_REJECTED, "compile", NULL, 0,
+                              "the program's static arrays pass 2 GiB. Allocate them instead.");
+            return build->state != PROGRAM_READY ||
+                   fail_fault(error, "the linker failed: %.2000s", output);
+        }
+        if (!write_file(stubs_path, stubs->str, -1, error))
+            return false;
+    }
+}

@@ -1,0 +1,202 @@
+// Finds nvcc and its host compiler, and what a sandbox must show of them. Toolkits are laid out in
+// several ways, so nvcc itself is asked where its parts are, and the answer is cached.
+#include "compile/internal.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { OLDEST_CUDA = 12 };
+
+static char *find_real(const char *program)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+    return path ? realpath(path, NULL) : NULL;
+}
+
+static char *find_nvcc(GError **error)
+{
+    const char *chosen = g_getenv("NVCC");
+    char *path = chosen && *chosen ? find_real(chosen)
+                                   : installed_dependency("cuda/bin/nvcc")
+                                         ?: find_real("nvcc")
+                                            ?: find_real("/usr/local/cuda/bin/nvcc");
+    if (!path && chosen && *chosen)
+        fail_fault(error, "NVCC names %s, which is no program", chosen);
+    else if (!path)
+        fail_fault(error, "nvcc was not found. Put the CUDA toolkit's bin folder on PATH, set "
+                          "NVCC, or run `make` in the project, which offers to install it.");
+    return path;
+}
+
+// A link to ccache or the like would need its own folders and settings in the sandbox.
+static char *find_host_compiler(GError **error)
+{
+    const char *chosen = g_getenv("NVCC_CCBIN") ?: g_getenv("CUDAHOSTCXX");
+    if (chosen && *chosen && !g_file_test(chosen, G_FILE_TEST_IS_DIR) && strstr(chosen, "++")) {
+        char *path = find_real(chosen);
+        if (!path)
+            fail_fault(error, "the host compiler %s is no program", chosen);
+        return path;
+    }
+    g_autofree char *search =
+        g_strjoin(":", chosen ?: "", g_getenv("PATH") ?: "", "/usr/bin", NULL);
+    g_auto(GStrv) folders = g_strsplit(search, ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, "g++", NULL);
+        g_autofree char *real = **folder ? find_real(path) : NULL;
+        if (real && strstr(strrchr(real, '/'), "++"))
+            return g_steal_pointer(&real);
+    }
+    fail_fault(error, "g++ was not found, and nvcc needs it. Install it: sudo apt install g++");
+    return NULL;
+}
+
+// No user's file is involved, so this needs no sandbox.
+static char *ask(const char *const *argv)
+{
+    g_autofree char *out = NULL, *err = NULL;
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
+    g_spawn_sync(NULL, (char **)argv, environment, 0, NULL, NULL, &out, &err, NULL, NULL);
+    return g_strconcat(out ?: "", err ?: "", NULL);
+}
+
+static json_t *folder_named(const char *pattern, const char *plan, const char *otherwise)
+{
+    g_autofree char *named = first_match(pattern, plan);
+    g_autofree char *real = named ? realpath(named, NULL) : NULL;
+    return json_text(real ?: otherwise);
+}
+
+static bool describe(const char *folder, void *data, GError **error)
+{
+    const Toolchain *toolchain = data;
+    const char *nvcc = toolchain->nvcc;
+    g_autofree char *about = ask((const char *[]){nvcc, "--version", NULL});
+    g_autofree char *version = first_match(", V(\\d+\\.\\d+\\.\\d+)", about);
+    if (!version)
+        return fail_fault(error, "%s does not work: %.500s", nvcc, about);
+    if (strtol(version, NULL, 10) < OLDEST_CUDA)
+        return fail_fault(error,
+                          "%s is CUDA %s, and %d or newer is needed. Set NVCC, or run `make` "
+                          "in the project, which offers to install one.",
+                          nvcc, version, OLDEST_CUDA);
+    g_autofree char *plan = ask((const char *[]){nvcc, "-ccbin", toolchain->host_compiler,
+                                                 "--dryrun", "-c", "-x", "cu", "/dev/null", NULL});
+    g_autofree char *codes = ask((const char *[]){nvcc, "--list-gpu-code", NULL});
+    g_autofree char *padded = g_strconcat(" ", codes, " ", NULL);
+    g_autoptr(GRegex) between = byte_pattern("\\D+");
+    g_autofree char *listed = g_regex_replace_literal(between, padded, -1, 0, " ", 0, NULL);
+    g_autoptr(json_t) description = json_pack(
+        "{s:i, s:s, s:o, s:o, s:o, s:o}", "format", 1, "version", version, "architectures",
+        json_text(listed), "bin", folder_named("^#\\$ _HERE_=(.*)", plan, "/usr/bin"), "include",
+        folder_named("^#\\$ INCLUDES=\\s*\"-I([^\"]*)", plan, "/usr/include"), "library",
+        folder_named("^#\\$ LIBRARIES=.*\"-L([^\"]*)\"\\s*$", plan, "/usr/lib"));
+    g_autofree char *path = g_build_filename(folder, "toolchain.json", NULL);
+    return write_json(path, description, error);
+}
+
+// Only the parts that a compiler has: the folder above may be /usr, /opt or somebody's home.
+static void show_installation(GStrvBuilder *readable, const char *bin)
+{
+    static const char *const parts[] = {"bin",   "nvvm",    "include", "lib",
+                                        "lib64", "libexec", "targets", "x86_64-conda-linux-gnu"};
+    g_autofree char *top = g_path_get_dirname(bin);
+    if (strcmp(top, "/usr") == 0 || strcmp(top, "/") == 0)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        g_autofree char *path = g_build_filename(top, parts[i], NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_DIR))
+            g_strv_builder_add(readable, path);
+    }
+}
+
+static void hash_program(GChecksum *checksum, const char *path)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    g_autofree char *line = g_strdup_printf("%s %lld %lld", path, (long long)status.st_size,
+                                            (long long)status.st_mtime);
+    hash_text(checksum, line);
+}
+
+static bool fill_toolchain(Toolchain *toolchain, const Workshop *workshop, GError **error)
+{
+    if (!(toolchain->nvcc = find_nvcc(error)) ||
+        !(toolchain->host_compiler = find_host_compiler(error)))
+        return false;
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    hash_program(checksum, toolchain->nvcc);
+    hash_program(checksum, toolchain->host_compiler);
+    g_autoptr(GChecksum) programs = g_checksum_copy(checksum);
+    g_autofree char *folder = cache_entry(workshop, "toolchains", g_checksum_get_string(programs),
+                                          describe, toolchain, error);
+    if (!folder)
+        return false;
+    g_autofree char *path = g_build_filename(folder, "toolchain.json", NULL);
+    g_autoptr(json_t) description = json_load_file(path, 0, NULL);
+    if (!description) {
+        remove_tree(folder);
+        return fail_fault(error, "%s was damaged, and has been removed. Try again.", path);
+    }
+    hash_library_sources(checksum);
+    toolchain->identity = g_strdup(g_checksum_get_string(checksum));
+    toolchain->version = g_strdup(member_text(description, "version"));
+    toolchain->architectures = g_strdup(member_text(description, "architectures"));
+    toolchain->include_folder = g_strdup(member_text(description, "include"));
+    toolchain->library_folder = g_strdup(member_text(description, "library"));
+
+    g_autofree char *host_bin = g_path_get_dirname(toolchain->host_compiler);
+    g_autoptr(GStrvBuilder) readable = g_strv_builder_new();
+    show_installation(readable, member_text(description, "bin"));
+    show_installation(readable, host_bin);
+    ADD(readable, toolchain->nvcc, toolchain->include_folder, toolchain->library_folder);
+    if (g_file_test("/etc/nvcc.profile", G_FILE_TEST_EXISTS)) // Debian's package keeps it there
+        ADD(readable, "/etc/nvcc.profile");
+    toolchain->readable = g_strv_builder_end(readable);
+    g_autofree char *search = g_strdup_printf("PATH=%s:/usr/bin:/bin", host_bin);
+    toolchain->environment = g_strdupv((char *[]){search, "LC_ALL=C", NULL});
+    return true;
+}
+
+const Toolchain *toolchain_find(const Workshop *workshop, GError **error)
+{
+    static GMutex lock;
+    static Toolchain toolchain;
+    g_mutex_lock(&lock);
+    bool found = toolchain.identity || fill_toolchain(&toolchain, workshop, error);
+    if (!found) {
+        g_clear_pointer(&toolchain.nvcc, g_free);
+        g_clear_pointer(&toolchain.host_compiler, g_free);
+    }
+    g_mutex_unlock(&lock);
+    return found ? &toolchain : NULL;
+}
+
+static char **joined(char **first, const char *const *second)
+{
+    g_autoptr(GStrvBuilder) both = g_strv_builder_new();
+    g_strv_builder_addv(both, (const char **)first);
+    if (second)
+        g_strv_builder_addv(both, (const char **)second);
+    return g_strv_builder_end(both);
+}
+
+bool run_tool(const Toolchain *toolchain, const Workshop *workshop, SandboxSpec spec,
+              SandboxOutcome *outcome, GError **error)
+{
+    g_auto(GStrv) readable = joined(toolchain->readable, spec.readable);
+    g_auto(GStrv) environment = joined(toolchain->environment, spec.environment);
+    g_auto(GStrv) hidden = joined((char *[]){(char *)workshop->cache, NULL}, spec.hidden);
+    spec.readable = (const char *const *)readable;
+    spec.environment = (const char *const *)environment;
+    spec.hidden = (const char *const *)hidden;
+    spec.unconfined = workshop->unconfined;
+    Sandbox *sandbox = sandbox_start(&spec, error);
+    if (!sandbox)
+        return false;
+    *outcome = sandbox_wait(sandbox);
+    if (outcome->ending != ENDED_FAULT)
+        return true;
+    g_autofree char *output = g_steal_pointer(&outcome->output);
+    return fail_fault(error, "the sandbox for %s failed: %.500s", spec.argv[0], g_strstrip(output));
+}

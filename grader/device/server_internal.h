@@ -1,0 +1,89 @@
+// What the files of the server share. The program can rewrite the channel at any moment, so each
+// call is copied out of it before it is looked at.
+#pragma once
+
+#include <driver_types.h>
+
+#include "device/server.h"
+#include "device/wire.h"
+
+// Pinned or managed memory.
+typedef struct {
+    DeviceAddress address;
+    uint64_t bytes;
+    uint8_t *theirs;  // the pages that the program sees
+    uint8_t *kernels; // what kernels see: the same pages, or a copy if their stores are counted
+} Share;
+
+// A read or a write of several pieces. The device gets it whole, and so judges its bounds once.
+typedef struct {
+    WireOperation operation;
+    DeviceAddress address;
+    uint64_t bytes, done;
+    uint8_t *data;
+} Transfer;
+
+struct Server {
+    Device *device;
+    ServerOptions options;
+    int socket;
+    WireChannel *channel;
+    uint64_t queue_start, consumed, answered; // counted as the channel's are
+    uint8_t *payload;                         // of the call in hand
+
+    bool graded;       // it serves calls of an entry function
+    bool returned;     // the program waits for the next of them
+    bool ended;        // and serves no more,
+    Served ending;     // for this reason
+    double deadline;   // by wire_seconds(), or 0
+    int deferred;      // for the next answer
+    unsigned failures; // calls that a kernel's fault has failed
+    bool gave_times;
+
+    GHashTable *allocations;       // the program's own
+    DeviceAddress lowest, highest; // of all device memory that it was told of
+    GArray *shares;                // by address
+    uint64_t shared_bytes, exposed_bytes;
+    Transfer transfer;
+    GString *output; // of kernels, not yet fetched
+    uint64_t output_bytes;
+    json_t *findings;
+};
+
+// server.c
+
+// Carries out all that the program has sent so far. False if there was nothing.
+bool server_step(Server *server);
+
+// Stops serving, and gives a status for the call that caused it.
+int server_end(Server *server, Served ending);
+
+// server_calls.c
+
+// The call's payload is in server->payload, with a zero after it. Gives its cudaError_t.
+int server_carry_out(Server *server, const WireCall *call, WireAnswer *answer);
+
+void server_note_range(Server *server, DeviceAddress address, uint64_t bytes);
+
+// server_findings.c
+
+int server_note(Server *server, const WireCall *call);
+int server_refuse(Server *server, const WireCall *call);
+int server_crash(Server *server, const WireCall *call);
+void server_report_reset(Server *server);
+void server_report_lost_output(Server *server);
+
+// server_shares.c
+
+int shares_add(Server *server, uint64_t bytes, bool managed, DeviceAddress *address);
+int shares_remove(Server *server, DeviceAddress address, uint64_t *bytes);
+void shares_clear(Server *server);
+
+// Where we see these bytes, if they are shared and this is no timed run. Otherwise NULL.
+uint8_t *shares_find(const Server *server, DeviceAddress address, uint64_t bytes);
+
+void shares_before_launch(Server *server);
+void shares_after_launch(Server *server);
+
+// A sealed memory file, mapped. The caller closes `file`. NULL if the system refuses.
+void *shared_pages_new(uint64_t bytes, int *file);

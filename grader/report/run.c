@@ -1,0 +1,71 @@
+#include "report/run.h"
+
+#include "report/terminal.h"
+
+enum { MAX_SHOWN = 20, NAME_WIDTH = 32 };
+
+static const struct {
+    const char *metric, *heading;
+} EFFICIENCIES[] = {{"shared_efficiency", "shared"},
+                    {"bank_efficiency", "banks"},
+                    {"global_load_efficiency", "loads"},
+                    {"global_store_efficiency", "stores"}};
+
+static void print_kernel(FILE *out, const json_t *kernel)
+{
+    const json_t *metrics = json_object_get(kernel, "metrics");
+    const char *name = member_text(kernel, "name");
+    print_ink(out, INK_PLAIN, "%-*.*s%s %8.0f %14.0f", NAME_WIDTH - 3, NAME_WIDTH - 3, name,
+              strlen(name) > NAME_WIDTH - 3 ? "..." : "   ", member_number(metrics, "launches"),
+              member_number(metrics, "warp_instructions"));
+    for (size_t i = 0; i < G_N_ELEMENTS(EFFICIENCIES); i++) {
+        const json_t *value = json_object_get(metrics, EFFICIENCIES[i].metric);
+        if (json_is_number(value))
+            fprintf(out, " %7.2f%%", json_number_value(value));
+        else
+            fprintf(out, " %8s", "-");
+    }
+    fputc('\n', out);
+}
+
+static void print_kernels(FILE *out, const json_t *kernels)
+{
+    if (!json_array_size(kernels))
+        return;
+    print_ink(out, INK_BOLD, "%-*s %8s %14s", NAME_WIDTH, "kernel", "launches", "instructions");
+    for (size_t i = 0; i < G_N_ELEMENTS(EFFICIENCIES); i++)
+        print_ink(out, INK_BOLD, " %8s", EFFICIENCIES[i].heading);
+    fputc('\n', out);
+    for (size_t i = 0; i < json_array_size(kernels); i++)
+        print_kernel(out, json_array_get(kernels, i));
+}
+
+// Gives how many there are.
+static size_t print_findings(FILE *out, const json_t *findings, const char *severity)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        if (strcmp(member_text(finding, "severity"), severity) == 0 && ++count <= MAX_SHOWN) {
+            print_finding(out, finding);
+            fputc('\n', out);
+        }
+    }
+    if (count > MAX_SHOWN)
+        fprintf(out, "%zu more %ss are not shown. --report writes them all.\n\n", count - MAX_SHOWN,
+                severity);
+    return count;
+}
+
+void print_run(FILE *out, const json_t *report, bool gave_times)
+{
+    const json_t *findings = json_object_get(report, "findings");
+    fputc('\n', out);
+    size_t errors = print_findings(out, findings, "error");
+    size_t warnings = print_findings(out, findings, "warning");
+    print_kernels(out, json_object_get(report, "kernels"));
+    if (gave_times)
+        print_ink(out, INK_WARN, "Event times on the CPU device are not GPU times.\n");
+    print_ink(out, errors ? INK_BAD : INK_GOOD, "warpgrade: %zu error%s, %zu warning%s\n", errors,
+              errors == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
+}

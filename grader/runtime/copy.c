@@ -1,0 +1,312 @@
+// Copying and setting memory, in one, two and three dimensions.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/standin.h"
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool is_mapped(const void *pointer, size_t bytes)
+{
+    uintptr_t slack = (uintptr_t)pointer % sysconf(_SC_PAGESIZE);
+    return slack + bytes >= bytes && msync((char *)pointer - slack, slack + bytes, MS_ASYNC) == 0;
+}
+
+// Device memory belongs to another process, so nothing is mapped at its addresses here.
+Place standin_place_of(const void *pointer)
+{
+    return wire_is_shared((uintptr_t)pointer) ? ON_BOTH
+           : standin_mirror_at(pointer)       ? ON_MIRROR
+           : is_mapped(pointer, 1)            ? ON_HOST
+                                              : ON_DEVICE;
+}
+
+// The piece at `done` of a read or a write. Huge ones are several transfers, each of many pieces.
+static WireCall piece_of(WireOperation operation, uint64_t address, size_t bytes, size_t done)
+{
+    size_t offset = done % WIRE_TRANSFER_BYTES, start = done - offset;
+    return (WireCall){
+        .operation = operation,
+        .words = {address + start, smaller(bytes - start, WIRE_TRANSFER_BYTES), offset}};
+}
+
+cudaError_t standin_write(uint64_t to, const void *from, size_t bytes)
+{
+    cudaError_t status = cudaSuccess;
+    for (size_t done = 0; !status && done < bytes; done += WIRE_DATA_BYTES) {
+        WireCall call = piece_of(WIRE_WRITE, to, bytes, done);
+        call.bytes = smaller(bytes - done, WIRE_DATA_BYTES);
+        status = standin_send(call, (const char *)from + done);
+    }
+    return status;
+}
+
+cudaError_t standin_read(void *to, uint64_t from, size_t bytes)
+{
+    cudaError_t status = cudaSuccess;
+    for (size_t done = 0; !status && done < bytes; done += WIRE_DATA_BYTES)
+        if (!(status = standin_ask(piece_of(WIRE_READ, from, bytes, done), NULL, NULL)))
+            memcpy((char *)to + done, standin_data(), smaller(bytes - done, WIRE_DATA_BYTES));
+    return status;
+}
+
+// One end of a copy, or the target of a set.
+typedef struct {
+    char *pointer;
+    size_t pitch, slice; // bytes from one row to the next, and from one slice to the next
+    Place place;
+} End;
+
+typedef struct cudaExtent Extent; // its width is in bytes
+
+static End end_at(const void *pointer, size_t pitch, size_t rows_in_slice)
+{
+    End end = {(char *)pointer, pitch, pitch * rows_in_slice, standin_place_of(pointer)};
+    const Mirror *mirror = end.place == ON_MIRROR ? standin_mirror_at(pointer) : NULL;
+    if (mirror && mirror->device && (uintptr_t)pointer - mirror->device < mirror->bytes)
+        end.pointer = mirror->host + ((uintptr_t)pointer - mirror->device);
+    return end;
+}
+
+static End end_of(struct cudaPitchedPtr array, struct cudaPos at)
+{
+    size_t offset = (at.z * array.ysize + at.y) * array.pitch + at.x;
+    return end_at((char *)array.ptr + offset, array.pitch, array.ysize);
+}
+
+static char *row_of(End end, size_t row, Extent extent)
+{
+    return end.pointer + row / extent.height * end.slice + row % extent.height * end.pitch;
+}
+
+static bool is_dense(End end, Extent extent)
+{
+    return (extent.height == 1 || end.pitch == extent.width) &&
+           (extent.depth == 1 || end.slice == extent.width * extent.height);
+}
+
+static bool only_on_host(End end)
+{
+    return end.place == ON_HOST || end.place == ON_MIRROR;
+}
+
+static cudaError_t check_end(End end, Extent extent, const char *role, bool must_be_on_device)
+{
+    if (!end.pointer)
+        return standin_note(cudaErrorInvalidValue, NOTE_POINTER_ERROR,
+                            "Allocate it first, and check that the allocation succeeded.",
+                            "the %s is a null pointer", role);
+    if (end.place == ON_HOST && must_be_on_device)
+        return standin_note(
+            cudaErrorInvalidValue, NOTE_POINTER_ERROR,
+            standin_is_variable(end.pointer)
+                ? "Host code cannot use a __device__ variable's address. Call "
+                  "cudaMemcpyToSymbol, cudaMemcpyFromSymbol or cudaGetSymbolAddress."
+                : "Check the direction and the order: the destination comes first. "
+                  "A device pointer is passed without &.",
+            "the %s must be device memory, but is a host pointer", role);
+    if (end.pitch < extent.width)
+        return standin_note(cudaErrorInvalidPitchValue, NOTE_BOUNDS_ERROR,
+                            "Both the pitch and the width are in bytes.",
+                            "the pitch of the %s, %zu, is less than the width, %zu", role,
+                            end.pitch, extent.width);
+    size_t span =
+        row_of(end, extent.height * extent.depth - 1, extent) - end.pointer + extent.width;
+    if (only_on_host(end) && !standin_timed() && !is_mapped(end.pointer, span))
+        return standin_note(cudaErrorInvalidValue, NOTE_BOUNDS_ERROR,
+                            "The size is in bytes: the count times sizeof one element.",
+                            "%zu bytes run past the end of the %s, on the host", span, role);
+    return cudaSuccess;
+}
+
+// CUDA leaves the result of a wrong direction undefined. Where the pointers show what was meant,
+// real GPUs do that, so it is only a warning.
+static cudaError_t check_copy(End to, End from, Extent extent, enum cudaMemcpyKind kind)
+{
+    if ((unsigned)kind > cudaMemcpyDefault)
+        return cudaErrorInvalidMemcpyDirection;
+    bool to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
+    bool from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
+    cudaError_t status = check_end(to, extent, "copy's destination", to_device)
+                             ?: check_end(from, extent, "copy's source", from_device);
+    bool misnamed =
+        (to.place == ON_DEVICE && !to_device) || (from.place == ON_DEVICE && !from_device);
+    if (!status && misnamed && kind != cudaMemcpyDefault)
+        standin_note(cudaSuccess, NOTE_POINTER_WARNING,
+                     "Give the right direction, or cudaMemcpyDefault.",
+                     "the copy's direction puts its %s on the host, but that is no host pointer",
+                     to.place == ON_DEVICE && !to_device ? "destination" : "source");
+    return status;
+}
+
+static cudaError_t copy_row(End to, char *target, End from, const char *source, size_t bytes)
+{
+    // Otherwise the CPU device gets to check the bounds of pinned memory.
+    bool direct = standin_timed() && to.place != ON_DEVICE && from.place != ON_DEVICE;
+    if (direct || (only_on_host(to) && only_on_host(from))) {
+        cudaError_t status = direct ? standin_wait() : cudaSuccess;
+        memmove(target, source, bytes);
+        return status;
+    }
+    if (only_on_host(from))
+        return standin_write((uintptr_t)target, source, bytes);
+    if (only_on_host(to))
+        return standin_read(target, (uintptr_t)source, bytes);
+    WireCall call = {.operation = WIRE_COPY,
+                     .words = {(uintptr_t)target, (uintptr_t)source, bytes}};
+    return standin_send(call, NULL);
+}
+
+static bool is_empty(Extent extent)
+{
+    return !extent.width || !extent.height || !extent.depth;
+}
+
+static Extent flattened(Extent extent)
+{
+    return (Extent){extent.width * extent.height * extent.depth, 1, 1};
+}
+
+// A blocking call has to wait only if the host can see memory that it uses.
+static cudaError_t finish(cudaError_t status, bool wait, bool seen_by_host)
+{
+    if (wait)
+        standin_flush_output();
+    return status ?: wait && seen_by_host ? standin_wait() : cudaSuccess;
+}
+
+static cudaError_t copy_box(End to, End from, Extent extent, enum cudaMemcpyKind kind, bool wait)
+{
+    if (is_empty(extent))
+        return cudaSuccess;
+    cudaError_t status = check_copy(to, from, extent, kind);
+    if (is_dense(to, extent) && is_dense(from, extent))
+        extent = flattened(extent);
+    for (size_t row = 0; !status && row < extent.height * extent.depth; row++)
+        status =
+            copy_row(to, row_of(to, row, extent), from, row_of(from, row, extent), extent.width);
+    // A blocking copy from pageable memory also waits for earlier kernels, which may write to
+    // pinned memory.
+    return finish(status, wait,
+                  standin_share_count && (to.place != ON_DEVICE || from.place != ON_DEVICE));
+}
+
+static cudaError_t set_box(End to, int value, Extent extent, bool wait)
+{
+    if (is_empty(extent))
+        return cudaSuccess;
+    cudaError_t status = check_end(to, extent, "target of cudaMemset", true);
+    if (is_dense(to, extent))
+        extent = flattened(extent);
+    for (size_t row = 0; !status && row < extent.height * extent.depth; row++) {
+        char *target = row_of(to, row, extent);
+        WireCall call = {.operation = WIRE_SET, .words = {(uintptr_t)target, value, extent.width}};
+        if (to.place == ON_MIRROR)
+            memset(target, value, extent.width);
+        else
+            status = standin_send(call, NULL);
+    }
+    return finish(status, wait && to.place == ON_BOTH, true);
+}
+
+static cudaError_t copy_rows(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                             size_t width, size_t height, enum cudaMemcpyKind kind, bool wait)
+{
+    return copy_box(end_at(to, to_pitch, height), end_at(from, from_pitch, height),
+                    (Extent){width, height, 1}, kind, wait);
+}
+
+cudaError_t standin_copy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
+                         bool wait)
+{
+    return copy_rows(to, bytes, from, bytes, bytes, 1, kind, wait);
+}
+
+static cudaError_t copy_3d(const struct cudaMemcpy3DParms *how, bool wait)
+{
+    if (!how || how->srcArray || how->dstArray) // no array can have been made
+        return cudaErrorInvalidValue;
+    return copy_box(end_of(how->dstPtr, how->dstPos), end_of(how->srcPtr, how->srcPos), how->extent,
+                    how->kind, wait);
+}
+
+cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
+{
+    return CALL(standin_copy(dst, src, count, kind, true));
+}
+
+cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
+                            cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream) ?: standin_copy(dst, src, count, kind, false));
+}
+
+cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)
+{
+    return CALL(dstDevice || srcDevice
+                    ? cudaErrorInvalidDevice
+                    : standin_copy(dst, src, count, cudaMemcpyDeviceToDevice, true));
+}
+
+cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+                         size_t height, enum cudaMemcpyKind kind)
+{
+    return CALL(copy_rows(dst, dpitch, src, spitch, width, height, kind, true));
+}
+
+cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
+                              size_t width, size_t height, enum cudaMemcpyKind kind,
+                              cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream)
+                    ?: copy_rows(dst, dpitch, src, spitch, width, height, kind, false));
+}
+
+cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)
+{
+    return CALL(copy_3d(p, true));
+}
+
+cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream) ?: copy_3d(p, false));
+}
+
+cudaError_t cudaMemset(void *devPtr, int value, size_t count)
+{
+    return CALL(set_box(end_at(devPtr, count, 1), value, (Extent){count, 1, 1}, true));
+}
+
+cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream)
+                    ?: set_box(end_at(devPtr, count, 1), value, (Extent){count, 1, 1}, false));
+}
+
+cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)
+{
+    return CALL(set_box(end_at(devPtr, pitch, height), value, (Extent){width, height, 1}, true));
+}
+
+cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream)
+{
+    return CALL(
+        standin_check_stream(stream)
+            ?: set_box(end_at(devPtr, pitch, height), value, (Extent){width, height, 1}, false));
+}
+
+cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent)
+{
+    return CALL(set_box(end_of(pitchedDevPtr, (struct cudaPos){0}), value, extent, true));
+}
+
+cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
+                              struct cudaExtent extent, cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream)
+                    ?: set_box(end_of(pitchedDevPtr, (struct cudaPos){0}), value, extent, false));
+}

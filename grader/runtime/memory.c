@@ -1,0 +1,281 @@
+// Allocating and freeing: device, pitched, pinned and managed memory.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/standin.h"
+
+enum { PITCH_ALIGNMENT = 512 };
+
+size_t standin_share_count;
+
+static bool is_managed(const void *pointer)
+{
+    return (uintptr_t)pointer - WIRE_MANAGED_WINDOW < WIRE_WINDOW_BYTES;
+}
+
+static bool is_pinned(const void *pointer)
+{
+    return (uintptr_t)pointer - WIRE_PINNED_WINDOW < WIRE_WINDOW_BYTES;
+}
+
+static cudaError_t allocate(void **pointer, size_t bytes)
+{
+    WireAnswer answer = {0};
+    cudaError_t status = GIVE(pointer, NULL);
+    if (status || !bytes)
+        return status;
+    status = standin_ask((WireCall){.operation = WIRE_ALLOCATE, .words = {bytes}}, NULL, &answer);
+    return status ?: GIVE(pointer, (void *)answer.words[0]);
+}
+
+static cudaError_t share(void **pointer, size_t bytes, bool managed)
+{
+    WireAnswer answer = {.status = cudaErrorUnknown};
+    cudaError_t status = GIVE(pointer, NULL);
+    if (status || !bytes)
+        return status;
+    status =
+        standin_ask((WireCall){.operation = WIRE_SHARE, .words = {bytes, managed}}, NULL, &answer);
+    if (answer.status)
+        return status;
+    int file = standin_take_file();
+    void *place = (void *)answer.words[0];
+    void *pages = mmap(place, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
+    close(file);
+    standin_share_count++;
+    return status ?: pages == place ? GIVE(pointer, place) : cudaErrorMemoryAllocation;
+}
+
+static cudaError_t not_allocated(const char *call)
+{
+    return standin_note(cudaErrorInvalidValue, NOTE_POINTER_WARNING,
+                        "cudaFree is for cudaMalloc and cudaMallocManaged, and cudaFreeHost for "
+                        "cudaMallocHost and cudaHostAlloc. Free each pointer once.",
+                        "%s was given a pointer that it cannot free", call);
+}
+
+static cudaError_t unshare_memory(void *pointer, const char *call)
+{
+    WireAnswer answer = {0};
+    WireCall question = {.operation = WIRE_UNSHARE, .words = {(uintptr_t)pointer}};
+    cudaError_t status = standin_ask(question, NULL, &answer);
+    if (!answer.words[0])
+        return status == cudaErrorInvalidValue ? not_allocated(call) : status;
+    munmap(pointer, answer.words[0]);
+    standin_share_count--;
+    return status;
+}
+
+static cudaError_t release(void *pointer)
+{
+    if (!pointer)
+        return cudaSuccess;
+    if (is_managed(pointer))
+        return unshare_memory(pointer, "cudaFree");
+    if (is_pinned(pointer))
+        return not_allocated("cudaFree");
+    return standin_send((WireCall){.operation = WIRE_RELEASE, .words = {(uintptr_t)pointer}}, NULL);
+}
+
+// Programs rely on cudaFree's wait, but only pinned memory or printing could show its absence.
+static cudaError_t wait_and_release(void *pointer)
+{
+    if (pointer)
+        standin_flush_output();
+    return (pointer && standin_share_count ? standin_wait() : cudaSuccess) ?: release(pointer);
+}
+
+static cudaError_t allocate_rows(void **pointer, size_t *pitch, size_t width, size_t height,
+                                 size_t depth)
+{
+    size_t padded = (width + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT, bytes;
+    if (padded < width || __builtin_mul_overflow(padded, height, &bytes) ||
+        __builtin_mul_overflow(bytes, depth, &bytes))
+        return cudaErrorMemoryAllocation;
+    return GIVE(pitch, padded) ?: allocate(pointer, bytes);
+}
+
+cudaError_t cudaMalloc(void **devPtr, size_t size)
+{
+    return CALL(allocate(devPtr, size));
+}
+
+cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)
+{
+    return CALL(standin_check_stream(hStream) ?: allocate(devPtr, size));
+}
+
+cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)
+{
+    return CALL(allocate_rows(devPtr, pitch, width, height, 1));
+}
+
+cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)
+{
+    struct cudaPitchedPtr made = {.xsize = extent.width, .ysize = extent.height};
+    return CALL(allocate_rows(&made.ptr, &made.pitch, extent.width, extent.height, extent.depth)
+                    ?: GIVE(pitchedDevPtr, made));
+}
+
+cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned flags UNUSED)
+{
+    return CALL(share(devPtr, size, true));
+}
+
+cudaError_t cudaMallocHost(void **ptr, size_t size)
+{
+    return CALL(share(ptr, size, false));
+}
+
+cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned flags UNUSED)
+{
+    return CALL(share(pHost, size, false));
+}
+
+cudaError_t cudaFree(void *devPtr)
+{
+    return CALL(wait_and_release(devPtr));
+}
+
+cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
+{
+    return CALL(standin_check_stream(hStream) ?: release(devPtr));
+}
+
+cudaError_t cudaFreeHost(void *ptr)
+{
+    return CALL(!ptr             ? cudaSuccess
+                : is_pinned(ptr) ? unshare_memory(ptr, "cudaFreeHost")
+                                 : not_allocated("cudaFreeHost"));
+}
+
+static cudaError_t memory_info(size_t *free_bytes, size_t *total_bytes)
+{
+    WireAnswer answer = {0};
+    cudaError_t status = standin_ask((WireCall){.operation = WIRE_MEMORY}, NULL, &answer);
+    if (free_bytes)
+        *free_bytes = answer.words[0];
+    if (total_bytes)
+        *total_bytes = answer.words[1];
+    return status;
+}
+
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
+{
+    return CALL(memory_info(free, total));
+}
+
+static struct cudaPointerAttributes attributes_of(const void *pointer)
+{
+    const Mirror *mirror = standin_mirror_at(pointer);
+    enum cudaMemoryType type =
+        is_managed(pointer) || (mirror && mirror->managed)  ? cudaMemoryTypeManaged
+        : is_pinned(pointer) || mirror                      ? cudaMemoryTypeHost
+        : pointer && standin_place_of(pointer) == ON_DEVICE ? cudaMemoryTypeDevice
+                                                            : cudaMemoryTypeUnregistered;
+    bool known = type != cudaMemoryTypeUnregistered;
+    return (struct cudaPointerAttributes){
+        .type = type,
+        .device = known ? 0 : cudaInvalidDeviceId,
+        .devicePointer = known ? (void *)pointer : NULL,
+        .hostPointer = type == cudaMemoryTypeDevice ? NULL : (void *)pointer};
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr)
+{
+    return CALL(GIVE(attributes, attributes_of(ptr)));
+}
+
+static cudaError_t reset(void)
+{
+    standin_wait();
+    standin_mirrors_reset();
+    munmap((void *)WIRE_PINNED_WINDOW, 2 * WIRE_WINDOW_BYTES);
+    standin_share_count = 0;
+    return standin_ask((WireCall){.operation = WIRE_RESET}, NULL, NULL);
+}
+
+cudaError_t cudaDeviceReset(void)
+{
+    return QUERY(reset());
+}
+
+// Where managed pages live makes no difference here, so advice is only checked.
+static cudaError_t advise(const void *pointer)
+{
+    return attributes_of(pointer).type == cudaMemoryTypeManaged ? cudaSuccess
+                                                                : cudaErrorInvalidValue;
+}
+
+#if CUDART_VERSION >= 13000
+cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count UNUSED,
+                                 struct cudaMemLocation location UNUSED, unsigned flags UNUSED,
+                                 cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream) ?: advise(devPtr));
+}
+
+cudaError_t cudaMemAdvise(const void *devPtr, size_t count UNUSED,
+                          enum cudaMemoryAdvise advice UNUSED,
+                          struct cudaMemLocation location UNUSED)
+{
+    return CALL(advise(devPtr));
+}
+#else
+cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count UNUSED, int dstDevice UNUSED,
+                                 cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream) ?: advise(devPtr));
+}
+
+cudaError_t cudaMemAdvise(const void *devPtr, size_t count UNUSED,
+                          enum cudaMemoryAdvise advice UNUSED, int device UNUSED)
+{
+    return CALL(advise(devPtr));
+}
+#endif
+
+#if CUDART_VERSION >= 12020 && CUDART_VERSION < 13000
+cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count UNUSED,
+                                    struct cudaMemLocation location UNUSED, unsigned flags UNUSED,
+                                    cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream) ?: advise(devPtr));
+}
+
+cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count UNUSED,
+                             enum cudaMemoryAdvise advice UNUSED,
+                             struct cudaMemLocation location UNUSED)
+{
+    return CALL(advise(devPtr));
+}
+#endif
+
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length UNUSED,
+                                     unsigned flags UNUSED)
+{
+    return CALL(standin_check_stream(stream) ?: advise(devPtr));
+}
+
+// There is one pool, the device's, and it needs no tuning.
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)
+{
+    return CALL(device ? cudaErrorInvalidDevice
+                       : GIVE(memPool, (cudaMemPool_t)&standin_share_count));
+}
+
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)
+{
+    return cudaDeviceGetDefaultMemPool(memPool, device);
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr UNUSED,
+                                    void *value)
+{
+    return CALL(memPool && value ? cudaSuccess : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep UNUSED)
+{
+    return CALL(memPool ? cudaSuccess : cudaErrorInvalidValue);
+}

@@ -1,0 +1,119 @@
+// __managed__ variables and registered host memory. Neither can become a shared mapping: the first
+// lies in the device's image, and the second shares its pages with other data. So the host holds
+// the true bytes, and they are copied to the device and back around each launch.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/standin.h"
+
+static Mirror *mirrors;
+static size_t mirror_count;
+
+static void add(Mirror mirror)
+{
+    mirrors = standin_grow(mirrors, mirror_count, sizeof mirror);
+    mirrors[mirror_count++] = mirror;
+}
+
+Mirror *standin_mirror_at(const void *pointer)
+{
+    for (Mirror *mirror = mirrors; mirror < mirrors + mirror_count; mirror++)
+        if ((uintptr_t)pointer - (uintptr_t)mirror->host < mirror->bytes ||
+            (mirror->device && (uintptr_t)pointer - mirror->device < mirror->bytes))
+            return mirror;
+    return NULL;
+}
+
+// The variable gets the same address on both sides, so that pointers to it work on either.
+cudaError_t standin_mirror_variable(uint64_t address, size_t bytes)
+{
+    uint64_t slack = address % sysconf(_SC_PAGESIZE);
+    void *page = (void *)(address - slack);
+    if (mmap(page, slack + bytes, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != page)
+        return cudaErrorMemoryAllocation;
+    add((Mirror){(char *)address, address, bytes, true});
+    return standin_read((void *)address, address, bytes);
+}
+
+cudaError_t standin_mirror_translate(uint64_t *word)
+{
+    Mirror *mirror = standin_mirror_at((void *)*word);
+    if (!mirror || *word - (uintptr_t)mirror->host >= mirror->bytes)
+        return cudaSuccess;
+    if (!mirror->device) {
+        WireAnswer answer;
+        WireCall call = {.operation = WIRE_ALLOCATE, .words = {mirror->bytes}};
+        cudaError_t status = standin_ask(call, NULL, &answer);
+        if (status)
+            return status;
+        mirror->device = answer.words[0];
+    }
+    *word += mirror->device - (uintptr_t)mirror->host;
+    return cudaSuccess;
+}
+
+cudaError_t standin_mirrors_to_device(void)
+{
+    cudaError_t status = cudaSuccess;
+    for (const Mirror *mirror = mirrors; !status && mirror < mirrors + mirror_count; mirror++)
+        if (mirror->device)
+            status = standin_write(mirror->device, mirror->host, mirror->bytes);
+    return status;
+}
+
+cudaError_t standin_mirrors_to_host(void)
+{
+    cudaError_t status = cudaSuccess;
+    for (const Mirror *mirror = mirrors; !status && mirror < mirrors + mirror_count; mirror++)
+        if (mirror->device)
+            status = standin_read(mirror->host, mirror->device, mirror->bytes);
+    return status;
+}
+
+void standin_mirrors_reset(void)
+{
+    for (size_t i = mirror_count; i-- > 0;)
+        if (!mirrors[i].managed)
+            mirrors[i] = mirrors[--mirror_count];
+}
+
+static cudaError_t register_range(char *host, size_t bytes)
+{
+    Place place = standin_place_of(host);
+    if (!bytes || place == ON_DEVICE || place == ON_BOTH)
+        return cudaErrorInvalidValue;
+    for (const Mirror *other = mirrors; other < mirrors + mirror_count; other++)
+        if (host < other->host + other->bytes && other->host < host + bytes)
+            return cudaErrorHostMemoryAlreadyRegistered;
+    add((Mirror){.host = host, .bytes = bytes});
+    return cudaSuccess;
+}
+
+cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags UNUSED)
+{
+    return CALL(register_range(ptr, size));
+}
+
+static cudaError_t unregister_range(const void *host)
+{
+    Mirror *mirror = standin_mirror_at(host);
+    if (!mirror || mirror->managed || mirror->host != host)
+        return cudaErrorHostMemoryNotRegistered;
+    WireCall release = {.operation = WIRE_RELEASE, .words = {mirror->device}};
+    *mirror = mirrors[--mirror_count];
+    return release.words[0] ? standin_send(release, NULL) : cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void *ptr)
+{
+    return CALL(unregister_range(ptr));
+}
+
+cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned flags)
+{
+    uint64_t word = (uintptr_t)pHost;
+    return CALL(flags || !(wire_is_shared(word) || standin_mirror_at(pHost))
+                    ? cudaErrorInvalidValue
+                    : standin_mirror_translate(&word) ?: GIVE(pDevice, (void *)word));
+}

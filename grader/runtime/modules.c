@@ -1,0 +1,206 @@
+// What nvcc's generated code registers at start-up, and the calls that name a __device__ variable.
+// Only names are kept. The judge has the device code from the compiler.
+#include <stdlib.h>
+
+#include "runtime/standin.h"
+
+void **__cudaRegisterFatBinary(void *fat_binary);
+void __cudaRegisterFatBinaryEnd(void **handle);
+void __cudaUnregisterFatBinary(void **handle);
+char __cudaInitModule(void **handle);
+void __cudaRegisterFunction(void **handle, const char *host, char *device, const char *name);
+void __cudaRegisterVar(void **handle, char *host, char *device, const char *name);
+void __cudaRegisterManagedVar(void **handle, void **host, char *device, const char *name);
+
+typedef struct {
+    Symbol *list;
+    size_t count;
+} Symbols;
+
+static Symbols kernels, variables;
+static uintptr_t image_count;
+
+// Constructors run in the order of the link, which is the order of the judge's images. A handle
+// is the image's number plus one.
+void **__cudaRegisterFatBinary(void *fat_binary UNUSED)
+{
+    return (void **)++image_count;
+}
+
+void __cudaRegisterFatBinaryEnd(void **handle UNUSED)
+{
+}
+
+void __cudaUnregisterFatBinary(void **handle UNUSED)
+{
+}
+
+static Symbol *add(Symbols *symbols, void **handle, const void *host, const char *name)
+{
+    symbols->list = standin_grow(symbols->list, symbols->count, sizeof(Symbol));
+    Symbol *symbol = &symbols->list[symbols->count++];
+    *symbol = (Symbol){.host = host, .name = name, .image = (uintptr_t)handle - 1};
+    return symbol;
+}
+
+// These three have further parameters, which we do not need.
+void __cudaRegisterFunction(void **handle, const char *host, char *device UNUSED, const char *name)
+{
+    add(&kernels, handle, host, name);
+}
+
+void __cudaRegisterVar(void **handle, char *host, char *device UNUSED, const char *name)
+{
+    add(&variables, handle, host, name);
+}
+
+void __cudaRegisterManagedVar(void **handle, void **host, char *device UNUSED, const char *name)
+{
+    add(&variables, handle, host, name)->managed = host;
+}
+
+static Symbol *find(const Symbols *symbols, const void *host)
+{
+    for (size_t i = 0; host && i < symbols->count; i++)
+        if (symbols->list[i].host == host)
+            return &symbols->list[i];
+    return NULL;
+}
+
+static cudaError_t ask_about(WireOperation operation, const Symbol *symbol, WireAnswer *answer)
+{
+    WireCall call = {operation, strlen(symbol->name), 0, {symbol->image}};
+    return standin_ask(call, symbol->name, answer);
+}
+
+static cudaError_t locate(Symbol *variable)
+{
+    WireAnswer answer;
+    cudaError_t status =
+        variable->address ? cudaSuccess : ask_about(WIRE_SYMBOL, variable, &answer);
+    if (status || variable->address)
+        return status;
+    variable->address = answer.words[0];
+    variable->bytes = answer.words[1];
+    if (variable->managed &&
+        !(status = standin_mirror_variable(variable->address, variable->bytes)))
+        variable->host = *variable->managed = (void *)variable->address;
+    return status;
+}
+
+// Host code calls this before it first touches a managed variable. Until then, kernels simply use
+// the device's bytes.
+char __cudaInitModule(void **handle UNUSED)
+{
+    standin_enter(__builtin_return_address(0));
+    for (size_t i = 0; i < variables.count; i++)
+        if (variables.list[i].managed && locate(&variables.list[i]) != cudaSuccess)
+            standin_refuse("this __managed__ variable");
+    return standin_leave(cudaSuccess) == cudaSuccess;
+}
+
+cudaError_t standin_kernel(const void *function, Symbol **found)
+{
+    Symbol *symbol = *found = find(&kernels, function);
+    if (!symbol)
+        return cudaErrorInvalidDeviceFunction;
+    WireAnswer answer;
+    cudaError_t status = symbol->kernel ? cudaSuccess : ask_about(WIRE_KERNEL, symbol, &answer);
+    if (status || symbol->kernel)
+        return status;
+    if (!(symbol->kernel = malloc(answer.bytes)))
+        return cudaErrorMemoryAllocation;
+    memcpy(symbol->kernel, standin_data(), answer.bytes);
+    return cudaSuccess;
+}
+
+bool standin_is_variable(const void *host)
+{
+    return find(&variables, host) != NULL;
+}
+
+static cudaError_t find_variable(const void *host, Symbol **found)
+{
+    if ((*found = find(&variables, host)))
+        return locate(*found);
+    return standin_note(cudaErrorInvalidSymbol, NOTE_POINTER_ERROR,
+                        "Pass the variable itself: no quotes, no & and no index. For memory from "
+                        "cudaMalloc, call cudaMemcpy.",
+                        "the symbol is no __device__ or __constant__ variable");
+}
+
+static cudaError_t find_range(const void *symbol, size_t offset, size_t bytes, char **address)
+{
+    Symbol *variable;
+    cudaError_t status = find_variable(symbol, &variable);
+    if (status)
+        return status;
+    *address = (char *)variable->address + offset;
+    if (offset <= variable->bytes && bytes <= variable->bytes - offset)
+        return cudaSuccess;
+    return standin_note(cudaErrorInvalidValue, NOTE_BOUNDS_ERROR,
+                        "Both the size and the offset are in bytes.",
+                        "a copy of %zu bytes at offset %zu leaves %.200s, which has %zu bytes",
+                        bytes, offset, variable->name, (size_t)variable->bytes);
+}
+
+static cudaError_t wrong_direction(void)
+{
+    return standin_note(cudaErrorInvalidMemcpyDirection, NOTE_POINTER_ERROR,
+                        "Leave the direction out, or check that the offset comes before it.",
+                        "the copy's direction puts the symbol on the host");
+}
+
+static cudaError_t copy_to(const void *symbol, const void *from, size_t bytes, size_t offset,
+                           enum cudaMemcpyKind kind, bool wait)
+{
+    char *to = NULL;
+    if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost)
+        return wrong_direction();
+    return find_range(symbol, offset, bytes, &to) ?: standin_copy(to, from, bytes, kind, wait);
+}
+
+static cudaError_t copy_from(void *to, const void *symbol, size_t bytes, size_t offset,
+                             enum cudaMemcpyKind kind, bool wait)
+{
+    char *from = NULL;
+    if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice)
+        return wrong_direction();
+    return find_range(symbol, offset, bytes, &from) ?: standin_copy(to, from, bytes, kind, wait);
+}
+
+cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset,
+                               enum cudaMemcpyKind kind)
+{
+    return CALL(copy_to(symbol, src, count, offset, kind, true));
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count,
+                                    size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream) ?: copy_to(symbol, src, count, offset, kind, false));
+}
+
+cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset,
+                                 enum cudaMemcpyKind kind)
+{
+    return CALL(copy_from(dst, symbol, count, offset, kind, true));
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset,
+                                      enum cudaMemcpyKind kind, cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream) ?: copy_from(dst, symbol, count, offset, kind, false));
+}
+
+cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)
+{
+    Symbol *variable;
+    return CALL(find_variable(symbol, &variable) ?: GIVE(devPtr, (void *)variable->address));
+}
+
+cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)
+{
+    Symbol *variable;
+    return CALL(find_variable(symbol, &variable) ?: GIVE(size, variable->bytes));
+}

@@ -1,0 +1,223 @@
+// Streams and events. All work runs in the order of the calls, which is an order that CUDA allows
+// for any streams, so a stream is only a handle to check and waiting for one is waiting for all.
+#include "runtime/standin.h"
+
+// Handles are numbered from here, well clear of the default streams' and of a stray small number.
+enum { FIRST_STREAM = 0x10000000, FIRST_EVENT = 0x20000000 };
+
+typedef struct {
+    bool live, recorded;
+    unsigned flags;
+    int priority;
+} Handle;
+
+typedef struct {
+    uintptr_t first;
+    Handle *list;
+    size_t count, lowest_free;
+} Handles;
+
+static Handles streams = {.first = FIRST_STREAM}, events = {.first = FIRST_EVENT};
+
+// Numbers are used again, since the GPU device keeps an event for each.
+static cudaError_t create(Handles *handles, void **made, unsigned flags, int priority)
+{
+    size_t index = handles->lowest_free;
+    while (index < handles->count && handles->list[index].live)
+        index++;
+    if (!made || index == WIRE_MAX_EVENTS)
+        return made ? cudaErrorMemoryAllocation : cudaErrorInvalidValue;
+    if (index == handles->count)
+        handles->list = standin_grow(handles->list, handles->count++, sizeof(Handle));
+    handles->list[index] = (Handle){.live = true, .flags = flags, .priority = priority};
+    handles->lowest_free = index + 1;
+    *made = (void *)(handles->first + index);
+    return cudaSuccess;
+}
+
+static Handle *find(const Handles *handles, const void *given)
+{
+    size_t index = (uintptr_t)given - handles->first;
+    return index < handles->count && handles->list[index].live ? &handles->list[index] : NULL;
+}
+
+static cudaError_t check(const Handles *handles, const void *given)
+{
+    return find(handles, given) ? cudaSuccess : cudaErrorInvalidResourceHandle;
+}
+
+static cudaError_t destroy(Handles *handles, const void *given)
+{
+    Handle *handle = find(handles, given);
+    if (!handle)
+        return cudaErrorInvalidResourceHandle;
+    handle->live = false;
+    if (handle < handles->list + handles->lowest_free)
+        handles->lowest_free = handle - handles->list;
+    return cudaSuccess;
+}
+
+cudaError_t standin_check_stream(cudaStream_t stream)
+{
+    bool is_default = !stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
+    return is_default ? cudaSuccess : check(&streams, stream);
+}
+
+static Handle about_stream(cudaStream_t stream)
+{
+    const Handle *handle = find(&streams, stream);
+    return handle ? *handle : (Handle){0};
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority)
+{
+    return CALL(flags & ~cudaStreamNonBlocking
+                    ? cudaErrorInvalidValue
+                    : create(&streams, (void **)pStream, flags, priority));
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
+{
+    return cudaStreamCreateWithPriority(pStream, flags, 0);
+}
+
+cudaError_t cudaStreamCreate(cudaStream_t *pStream)
+{
+    return cudaStreamCreateWithPriority(pStream, cudaStreamDefault, 0);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream)
+{
+    return CALL(destroy(&streams, stream));
+}
+
+cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned *flags)
+{
+    return CALL(standin_check_stream(hStream) ?: GIVE(flags, about_stream(hStream).flags));
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)
+{
+    return CALL(standin_check_stream(hStream) ?: GIVE(priority, about_stream(hStream).priority));
+}
+
+cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)
+{
+    return CALL(standin_check_stream(hStream) ?: GIVE(streamId, (uintptr_t)hStream));
+}
+
+#if CUDART_VERSION >= 12080
+cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)
+{
+    return CALL(standin_check_stream(hStream) ?: GIVE(device, 0));
+}
+#endif
+
+// Its attributes are hints to the cache and the scheduler.
+cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaStreamAttrID attr UNUSED,
+                                   const cudaStreamAttrValue *value UNUSED)
+{
+    return CALL(standin_check_stream(hStream));
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus)
+{
+    return CALL(standin_check_stream(stream) ?: GIVE(pCaptureStatus, cudaStreamCaptureStatusNone));
+}
+
+cudaError_t cudaDeviceSynchronize(void)
+{
+    return CALL(standin_synchronize());
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream) ?: standin_synchronize());
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream)
+{
+    return cudaStreamSynchronize(stream);
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags UNUSED)
+{
+    return CALL(standin_check_stream(stream) ?: check(&events, event));
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
+{
+    cudaError_t status = CALL(!fn ? cudaErrorInvalidValue : standin_check_stream(stream) ?: standin_wait());
+    if (status == cudaSuccess && fn)
+        fn(userData);
+    return status;
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
+                                  void *userData, unsigned flags)
+{
+    cudaError_t status = CALL(!callback || flags ? cudaErrorInvalidValue
+                                                 : standin_check_stream(stream) ?: standin_wait());
+    if (status == cudaSuccess && callback)
+        callback(stream, status, userData);
+    return status;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
+{
+    unsigned known = cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess;
+    return CALL(flags & ~known ? cudaErrorInvalidValue : create(&events, (void **)event, flags, 0));
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t *event)
+{
+    return cudaEventCreateWithFlags(event, cudaEventDefault);
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event)
+{
+    return CALL(destroy(&events, event));
+}
+
+static cudaError_t record(cudaEvent_t event)
+{
+    Handle *handle = find(&events, event);
+    if (!handle)
+        return cudaErrorInvalidResourceHandle;
+    handle->recorded = !(handle->flags & cudaEventDisableTiming);
+    WireCall call = {.operation = WIRE_RECORD, .words = {handle - events.list}};
+    return handle->recorded ? standin_send(call, NULL) : cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+{
+    return CALL(standin_check_stream(stream) ?: record(event));
+}
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags UNUSED)
+{
+    return cudaEventRecord(event, stream);
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event)
+{
+    return CALL(check(&events, event) ?: standin_synchronize());
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event)
+{
+    return cudaEventSynchronize(event);
+}
+
+static cudaError_t elapsed(float *milliseconds, const Handle *start, const Handle *stop)
+{
+    if (!start || !stop || !start->recorded || !stop->recorded)
+        return cudaErrorInvalidResourceHandle;
+    WireCall call = {.operation = WIRE_ELAPSED, .words = {start - events.list, stop - events.list}};
+    return standin_ask(call, NULL, NULL) ?: GIVE(milliseconds, *(const float *)standin_data());
+}
+
+cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
+{
+    return CALL(elapsed(ms, find(&events, start), find(&events, end)));
+}
