@@ -207,11 +207,6 @@ json_t *server_findings(Server *server)
     return server->findings;
 }
 
-uint64_t server_bytes_exposed(const Server *server)
-{
-    return server->exposed_bytes;
-}
-
 bool server_gave_times(const Server *server)
 {
     return server->gave_times;

@@ -34,10 +34,6 @@ Served server_serve(Server *server);
 // an unsupported call. An array of findings, which the server keeps.
 json_t *server_findings(Server *server);
 
-// Bytes that kernels have changed in pinned or managed memory during server_call(), where host
-// code can read them as if they had been copied back. Not counted in a timed run.
-uint64_t server_bytes_exposed(const Server *server);
-
 // Whether the program has asked for the time between two events.
 bool server_gave_times(const Server *server);
 

@@ -36,50 +36,14 @@ static int launch(Server *server, const WireCall *call)
                      .parameter_bytes = call->bytes - sizeof shape};
     memcpy(wanted.grid, shape.grid, sizeof shape.grid);
     memcpy(wanted.block, shape.block, sizeof shape.block);
-    shares_before_launch(server);
     double start = wire_seconds();
     int status = DEVICE(launch, &wanted);
     if (server->deadline) // kernels are limited by their instructions, whatever the machine's load
         server->deadline += wire_seconds() - start;
-    shares_after_launch(server);
+    if (status == cudaSuccess && !server->options.spin) // to learn at once of what it lacks
+        status = DEVICE(synchronize);
     collect_output(server);
     return status;
-}
-
-static int write_whole(Server *server, DeviceAddress to, const void *from, uint64_t bytes)
-{
-    uint8_t *shared = shares_find(server, to, bytes);
-    if (!shared)
-        return DEVICE(write, to, from, bytes);
-    memmove(shared, from, bytes);
-    return cudaSuccess;
-}
-
-static int read_whole(Server *server, void *to, DeviceAddress from, uint64_t bytes)
-{
-    const uint8_t *shared = shares_find(server, from, bytes);
-    if (!shared)
-        return DEVICE(read, to, from, bytes);
-    memmove(to, shared, bytes);
-    return cudaSuccess;
-}
-
-// A copy into pinned or managed memory is a read, and is counted as one.
-static int copy(Server *server, DeviceAddress to, DeviceAddress from, uint64_t bytes)
-{
-    uint8_t *target = shares_find(server, to, bytes), *source = shares_find(server, from, bytes);
-    return target   ? read_whole(server, target, from, bytes)
-           : source ? write_whole(server, to, source, bytes)
-                    : DEVICE(copy, to, from, bytes);
-}
-
-static int set(Server *server, DeviceAddress to, uint8_t value, uint64_t bytes)
-{
-    uint8_t *shared = shares_find(server, to, bytes);
-    if (!shared)
-        return DEVICE(set, to, value, bytes);
-    memset(shared, value, bytes);
-    return cudaSuccess;
 }
 
 static void end_transfer(Transfer *transfer)
@@ -105,7 +69,7 @@ static Transfer *transfer_of(Server *server, const WireCall *call)
 static int write_piece(Server *server, const WireCall *call)
 {
     if (call->bytes == call->words[1] && call->bytes > 0)
-        return write_whole(server, call->words[0], server->payload, call->bytes);
+        return DEVICE(write, call->words[0], server->payload, call->bytes);
     Transfer *transfer = transfer_of(server, call);
     if (!transfer || call->bytes > transfer->bytes - transfer->done)
         return server_end(server, SERVED_JUNK);
@@ -113,7 +77,7 @@ static int write_piece(Server *server, const WireCall *call)
     transfer->done += call->bytes;
     if (transfer->done < transfer->bytes)
         return cudaSuccess;
-    int status = write_whole(server, transfer->address, transfer->data, transfer->bytes);
+    int status = DEVICE(write, transfer->address, transfer->data, transfer->bytes);
     end_transfer(transfer);
     return status;
 }
@@ -122,14 +86,14 @@ static int read_piece(Server *server, const WireCall *call, WireAnswer *answer)
 {
     if (call->words[1] > 0 && call->words[1] <= WIRE_DATA_BYTES) {
         answer->bytes = call->words[1];
-        return read_whole(server, server->channel->data, call->words[0], answer->bytes);
+        return DEVICE(read, server->channel->data, call->words[0], answer->bytes);
     }
     Transfer *transfer = transfer_of(server, call);
     if (!transfer)
         return server_end(server, SERVED_JUNK);
     int status = transfer->done
                      ? cudaSuccess
-                     : read_whole(server, transfer->data, transfer->address, transfer->bytes);
+                     : DEVICE(read, transfer->data, transfer->address, transfer->bytes);
     if (status == cudaSuccess) {
         answer->bytes = MIN(transfer->bytes - transfer->done, WIRE_DATA_BYTES);
         memcpy(server->channel->data, transfer->data + transfer->done, answer->bytes);
@@ -242,9 +206,9 @@ int server_carry_out(Server *server, const WireCall *call, WireAnswer *answer)
     case WIRE_WRITE:
         return write_piece(server, call);
     case WIRE_COPY:
-        return copy(server, words[0], words[1], words[2]);
+        return DEVICE(copy, words[0], words[1], words[2]);
     case WIRE_SET:
-        return set(server, words[0], (uint8_t)words[1], words[2]);
+        return DEVICE(set, words[0], (uint8_t)words[1], words[2]);
     case WIRE_RECORD:
         return words[0] < WIRE_MAX_EVENTS ? DEVICE(record, words[0])
                                           : server_end(server, SERVED_JUNK);

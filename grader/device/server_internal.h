@@ -11,8 +11,7 @@
 typedef struct {
     DeviceAddress address;
     uint64_t bytes;
-    uint8_t *theirs;  // the pages that the program sees
-    uint8_t *kernels; // what kernels see: the same pages, or a copy if their stores are counted
+    void *pages;
 } Share;
 
 // A read or a write of several pieces. The device gets it whole, and so judges its bounds once.
@@ -42,8 +41,8 @@ struct Server {
 
     GHashTable *allocations;       // the program's own
     DeviceAddress lowest, highest; // of all device memory that it was told of
-    GArray *shares;                // by address
-    uint64_t shared_bytes, exposed_bytes;
+    GArray *shares;                
+    uint64_t shared_bytes;
     Transfer transfer;
     GString *output; // of kernels, not yet fetched
     uint64_t output_bytes;
@@ -78,12 +77,6 @@ void server_report_lost_output(Server *server);
 int shares_add(Server *server, uint64_t bytes, bool managed, DeviceAddress *address);
 int shares_remove(Server *server, DeviceAddress address, uint64_t *bytes);
 void shares_clear(Server *server);
-
-// Where we see these bytes, if they are shared and this is no timed run. Otherwise NULL.
-uint8_t *shares_find(const Server *server, DeviceAddress address, uint64_t bytes);
-
-void shares_before_launch(Server *server);
-void shares_after_launch(Server *server);
 
 // A sealed memory file, mapped. The caller closes `file`. NULL if the system refuses.
 void *shared_pages_new(uint64_t bytes, int *file);

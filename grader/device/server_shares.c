@@ -1,10 +1,5 @@
 // Pinned and managed memory: a memory file that the program and the device both see.
-//
-// A kernel could carry the inputs to host code through it. So while a program is graded on the CPU
-// device, kernels work on a copy, and whatever a launch changed there is counted as it is handed
-// on.
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,8 +9,6 @@
 enum {
     MAX_SHARES = 16384,   // each is a mapping, of which Linux gives a process 65,530
     GAP_BYTES = 1 << 20,  // after each, so that an overrun faults
-    COMPARED_BYTES = 8,   // as one: the upper bytes of small numbers never change
-    SKIPPED_BYTES = 1024, // at once, where nothing changed
 };
 
 #define MAX_TIMED_SHARED_BYTES (4ULL << 30) // these pages are pinned for real
@@ -63,25 +56,16 @@ static bool has_room(Server *server, uint64_t bytes)
            server->shared_bytes + whole_pages(bytes) <= limit;
 }
 
-static void drop_pages(const Share *share)
-{
-    if (share->kernels != share->theirs)
-        g_free(share->kernels);
-    munmap(share->theirs, whole_pages(share->bytes));
-}
-
 int shares_add(Server *server, uint64_t bytes, bool managed, DeviceAddress *address)
 {
     int file = -1;
     Share share = {.address = has_room(server, bytes) ? next_address(bytes, managed) : 0,
                    .bytes = bytes};
-    if (!share.address || !(share.theirs = shared_pages_new(whole_pages(bytes), &file)))
+    if (!share.address || !(share.pages = shared_pages_new(whole_pages(bytes), &file)))
         return cudaErrorMemoryAllocation;
-    bool counted = server->graded && !server->options.spin;
-    share.kernels = counted ? g_malloc0(whole_pages(bytes)) : share.theirs;
     // A GPU pins whole pages. The CPU device gets the exact size, for its bounds checks.
     int status =
-        server->device->ops->share(server->device, share.address, share.kernels,
+        server->device->ops->share(server->device, share.address, share.pages,
                                    server->options.spin ? whole_pages(bytes) : bytes, managed);
     if (status == cudaSuccess) {
         g_array_append_val(server->shares, share);
@@ -90,49 +74,25 @@ int shares_add(Server *server, uint64_t bytes, bool managed, DeviceAddress *addr
         if (!send_byte(server->socket, WIRE_BELL, file))
             status = server_end(server, errno == EAGAIN ? SERVED_JUNK : SERVED_CLOSED);
     } else {
-        drop_pages(&share);
+        munmap(share.pages, whole_pages(bytes));
     }
     close(file);
     return status;
 }
 
-// Both windows take their offsets from one count, so the list is in the order of the offsets.
-static int compare_to_share(const void *key, const void *element)
-{
-    const Share *share = element;
-    uint64_t offset = (*(const DeviceAddress *)key - WIRE_PINNED_WINDOW) % WIRE_WINDOW_BYTES;
-    uint64_t start = (share->address - WIRE_PINNED_WINDOW) % WIRE_WINDOW_BYTES;
-    return offset < start ? -1 : offset - start >= share->bytes;
-}
-
-static Share *share_at(const Server *server, DeviceAddress address)
-{
-    if (!wire_is_shared(address) || !server->shares->len)
-        return NULL;
-    Share *share = bsearch(&address, server->shares->data, server->shares->len, sizeof *share,
-                           compare_to_share);
-    return share && address - share->address < share->bytes ? share : NULL;
-}
-
-uint8_t *shares_find(const Server *server, DeviceAddress address, uint64_t bytes)
-{
-    const Share *share = server->options.spin ? NULL : share_at(server, address);
-    if (!share || bytes > share->bytes - (address - share->address))
-        return NULL;
-    return share->theirs + (address - share->address);
-}
-
 int shares_remove(Server *server, DeviceAddress address, uint64_t *bytes)
 {
-    const Share *share = share_at(server, address);
-    if (!share || share->address != address)
+    guint index = server->shares->len;
+    while (index > 0 && g_array_index(server->shares, Share, index - 1).address != address)
+        index--;
+    if (index-- == 0)
         return cudaErrorInvalidValue;
-    // After a fault the device may keep its pointer, but it runs nothing more.
+    const Share *share = &g_array_index(server->shares, Share, index);
     int status = server->device->ops->unshare(server->device, address);
     *bytes = share->bytes;
     server->shared_bytes -= whole_pages(share->bytes);
-    drop_pages(share);
-    g_array_remove_index(server->shares, share - (Share *)server->shares->data);
+    munmap(share->pages, whole_pages(share->bytes));
+    g_array_remove_index(server->shares, index);
     return status;
 }
 
@@ -141,39 +101,4 @@ void shares_clear(Server *server)
     for (uint64_t bytes; server->shares->len;)
         shares_remove(server, g_array_index(server->shares, Share, server->shares->len - 1).address,
                       &bytes);
-}
-
-void shares_before_launch(Server *server)
-{
-    for (guint i = 0; server->graded && i < server->shares->len; i++) {
-        const Share *share = &g_array_index(server->shares, Share, i);
-        if (share->kernels != share->theirs)
-            memcpy(share->kernels, share->theirs, share->bytes);
-    }
-}
-
-static uint64_t hand_on(uint8_t *to, const uint8_t *from, uint64_t bytes)
-{
-    uint64_t changed = 0;
-    if (memcmp(to, from, bytes) == 0)
-        return 0;
-    for (uint64_t at = 0; at < bytes; at += COMPARED_BYTES) {
-        uint64_t length = MIN(COMPARED_BYTES, bytes - at);
-        if (memcmp(to + at, from + at, length) != 0) {
-            memcpy(to + at, from + at, length);
-            changed += length;
-        }
-    }
-    return changed;
-}
-
-void shares_after_launch(Server *server)
-{
-    for (guint i = 0; server->graded && i < server->shares->len; i++) {
-        const Share *share = &g_array_index(server->shares, Share, i);
-        for (uint64_t at = 0; share->kernels != share->theirs && at < share->bytes;
-             at += SKIPPED_BYTES)
-            server->exposed_bytes += hand_on(share->theirs + at, share->kernels + at,
-                                             MIN(SKIPPED_BYTES, share->bytes - at));
-    }
 }

@@ -128,10 +128,6 @@ static bool call(Trial *trial)
     g_autoptr(json_t) report = cpu_device_report(device);
     json_t *findings = json_object_get(report, "findings");
     json_array_extend(findings, server_findings(trial->server));
-    json_t *metrics = json_object_get(report, "metrics");
-    json_object_set_new(metrics, "device_to_host_bytes",
-                        json_integer((json_int_t)member_number(metrics, "device_to_host_bytes") +
-                                     (json_int_t)server_bytes_exposed(trial->server)));
     json_t *mismatch = finished ? download_and_compare(trial) : NULL;
     json_object_update(trial->evidence, report);
     json_object_update_new(trial->evidence,
