@@ -59,12 +59,13 @@ const char *read_identifier(Reader *reader, Node *node)
     const char *name = read_string(reader, node, "unnamed");
     g_autofree char *spaced = g_strconcat(" ", name, " ", NULL);
     if (!g_regex_match_simple("^[A-Za-z][A-Za-z0-9_]{0,63}\\z", name, 0, 0))
-        reader_fail(reader, node,
-                    "'%s' must be a name that C accepts: a letter, then up to 63 letters, digits "
-                    "or underscores",
-                    name);
+        course_reader_fail(
+            reader, node,
+            "'%s' must be a name that C accepts: a letter, then up to 63 letters, digits "
+            "or underscores",
+            name);
     else if (strstr(reserved, spaced))
-        reader_fail(reader, node, "'%s' is a reserved word. Choose another name", name);
+        course_reader_fail(reader, node, "'%s' is a reserved word. Choose another name", name);
     return name;
 }
 
@@ -72,7 +73,7 @@ static void refuse(Reader *reader, Node *mapping, const char *key, const char *r
 {
     Node *value = optional(reader, mapping, key);
     if (value)
-        reader_fail(reader, value, "'%s' does not belong here: %s", key, reason);
+        course_reader_fail(reader, value, "'%s' does not belong here: %s", key, reason);
 }
 
 static void read_argument(Reader *reader, Node *node, Argument *argument)
@@ -113,11 +114,13 @@ void read_arguments(Reader *reader, Node *list, Assignment *assignment)
         has_result |= argument_is_result(argument);
         for (int j = 0; j < i; j++)
             if (strcmp(assignment->arguments[j].name, argument->name) == 0)
-                reader_fail(reader, optional(reader, node, "name"),
-                            "duplicate name: there is already an argument '%s'", argument->name);
+                course_reader_fail(reader, optional(reader, node, "name"),
+                                   "duplicate name: there is already an argument '%s'",
+                                   argument->name);
     }
     if (!has_result)
-        reader_fail(reader, list, "one argument at least needs the role 'output' or 'inout'");
+        course_reader_fail(reader, list,
+                           "one argument at least needs the role 'output' or 'inout'");
 }
 
 static double read_typed(Reader *reader, Node *node, const Scope *scope, WgType type,
@@ -149,8 +152,8 @@ static double bind_array(Reader *reader, Node *node, const Argument *argument, c
         binding->min = read_typed(reader, required(reader, fill, "min"), scope, argument->type, 0);
         binding->max = read_typed(reader, required(reader, fill, "max"), scope, argument->type, 0);
         if (binding->min > binding->max)
-            reader_fail(reader, fill, "the fill's min, %.15g, is above its max, %.15g",
-                        binding->min, binding->max);
+            course_reader_fail(reader, fill, "the fill's min, %.15g, is above its max, %.15g",
+                               binding->min, binding->max);
     }
     return bytes;
 }
@@ -159,8 +162,8 @@ static WgTolerance read_tolerance(Reader *reader, Node *node, const Scope *scope
 {
     if (!node || node->type == YAML_SCALAR_NODE) {
         if (g_ascii_strcasecmp(read_string(reader, node, "exact"), "exact") != 0)
-            reader_fail(reader, node,
-                        "the tolerance is 'exact', or like {relative: 1e-6, absolute: 1e-6}");
+            course_reader_fail(
+                reader, node, "the tolerance is 'exact', or like {relative: 1e-6, absolute: 1e-6}");
         return (WgTolerance){0, 0};
     }
     read_mapping(reader, node, "the tolerance", WORDS("relative", "absolute"));
@@ -228,9 +231,10 @@ void bind_case(Reader *reader, Node *node, const Assignment *assignment, const F
     }
     double most = use == CASE_SPEED ? MAX_TIMED_BYTES : MAX_CHECKED_BYTES;
     if (bytes > most)
-        reader_fail(reader, node,
-                    "this case's arrays are too large: %.0f MiB overflows the limit of %.0f MiB",
-                    bytes / MIB, most / MIB);
+        course_reader_fail(
+            reader, node,
+            "this case's arrays are too large: %.0f MiB overflows the limit of %.0f MiB",
+            bytes / MIB, most / MIB);
 }
 
 bool argument_is_result(const Argument *argument)

@@ -32,8 +32,8 @@ int read_arch(Reader *reader, Node *mapping, int fallback)
         return fallback;
     guint64 arch = 0;
     if (!g_ascii_string_to_unsigned(text, 10, 50, 999, &arch, NULL))
-        reader_fail(reader, node, "'arch' is a compute capability such as 75 or 80, not '%s'",
-                    text);
+        course_reader_fail(reader, node,
+                           "'arch' is a compute capability such as 75 or 80, not '%s'", text);
     return arch;
 }
 
@@ -42,7 +42,7 @@ static Case *read_cases(Reader *reader, Node *section, const Assignment *assignm
 {
     Node *list = required(reader, section, "cases");
     *count = read_list(reader, list, "cases", 1, use == CASE_SPEED ? MAX_SPEED_CASES : MAX_CASES);
-    Case *cases = reader_allocate(reader, *count, sizeof *cases);
+    Case *cases = course_reader_allocate(reader, *count, sizeof *cases);
     for (int i = 0; i < *count; i++)
         read_case(reader, list_item(reader, list, i), assignment, formulas, use, &cases[i]);
     return cases;
@@ -56,7 +56,7 @@ static void read_target(Reader *reader, Node *node, Target *target)
         METRIC_NAMES[read_word(reader, required(reader, node, "metric"), "metric", METRIC_NAMES)];
     Node *min = optional(reader, node, "min"), *max = optional(reader, node, "max");
     if (!min == !max)
-        reader_fail(reader, node, "a target needs either 'min' or 'max'");
+        course_reader_fail(reader, node, "a target needs either 'min' or 'max'");
     target->at_most = max != NULL;
     target->bound = read_number(reader, max ? max : min, NULL, 0,
                                 g_str_has_suffix(target->metric, "efficiency") ? 100 : 1e15, 0);
@@ -69,7 +69,7 @@ static const char **read_words(Reader *reader, Node *list, const char *key, cons
                                const char *const *known)
 {
     int count = read_list(reader, list, key, 0, MAX_TARGETS);
-    const char **words = reader_allocate(reader, count, sizeof *words);
+    const char **words = course_reader_allocate(reader, count, sizeof *words);
     for (int i = 0; i < count; i++)
         words[i] = known[read_word(reader, list_item(reader, list, i), what, known)];
     return words;
@@ -80,13 +80,13 @@ static void read_efficiency(Reader *reader, Node *node, const Formulas *formulas
 {
     if (!read_mapping(reader, node, "'efficiency'", WORDS("case", "targets")))
         return;
-    assignment->efficiency_case = reader_allocate(reader, 1, sizeof(Case));
+    assignment->efficiency_case = course_reader_allocate(reader, 1, sizeof(Case));
     read_case(reader, required(reader, node, "case"), assignment, formulas, CASE_EFFICIENCY,
               assignment->efficiency_case);
 
     Node *list = required(reader, node, "targets");
     int count = assignment->target_count = read_list(reader, list, "targets", 1, MAX_TARGETS);
-    Target *targets = assignment->targets = reader_allocate(reader, count, sizeof *targets);
+    Target *targets = assignment->targets = course_reader_allocate(reader, count, sizeof *targets);
     const char *metrics[MAX_TARGETS + 1] = {NULL};
     for (int i = 0; i < count; i++) {
         read_target(reader, list_item(reader, list, i), &targets[i]);
@@ -96,7 +96,7 @@ static void read_efficiency(Reader *reader, Node *node, const Formulas *formulas
         Node *requires = optional(reader, list_item(reader, list, i), "requires");
         targets[i].requires = read_words(reader, requires, "requires", "target", metrics);
         if (g_strv_contains(targets[i].requires, targets[i].metric))
-            reader_fail(reader, requires, "a target cannot require its own metric");
+            course_reader_fail(reader, requires, "a target cannot require its own metric");
     }
 }
 
@@ -113,7 +113,7 @@ static void read_speed(Reader *reader, Node *node, const Formulas *formulas, Ass
     assignment->zero_at = read_number(reader, required(reader, node, "zero_at"), NULL, 0, 1e6, 0);
     assignment->full_at = read_number(reader, full_at, NULL, 0, 1e6, 1);
     if (assignment->full_at <= assignment->zero_at)
-        reader_fail(reader, full_at, "'full_at' must be above 'zero_at'");
+        course_reader_fail(reader, full_at, "'full_at' must be above 'zero_at'");
     assignment->award_estimate = read_flag(reader, optional(reader, node, "award_estimate"));
     assignment->reference_copy_share =
         read_number(reader, optional(reader, node, "reference_copy_share"), NULL, 0, 10, 0);
@@ -130,7 +130,7 @@ static void read_hints(Reader *reader, Node *list, Assignment *assignment)
     const char *const *words = (const char *const *)occasions->pdata;
 
     assignment->hint_count = read_list(reader, list, "hints", 0, MAX_HINTS);
-    assignment->hints = reader_allocate(reader, assignment->hint_count, sizeof(Hint));
+    assignment->hints = course_reader_allocate(reader, assignment->hint_count, sizeof(Hint));
     for (int i = 0; i < assignment->hint_count; i++) {
         Node *node = list_item(reader, list, i);
         read_mapping(reader, node, "a hint", WORDS("text", "when"));
@@ -168,7 +168,7 @@ static const char *existing_file(Reader *reader, Node *name, const char *top, co
     g_autofree char *relative = g_build_filename(top, folder, file, NULL);
     const char *path = reader_keep(reader, g_build_filename(reader->course->root, relative, NULL));
     if (reader->on_disk && !reader->error && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        reader_fail(reader, name, "the file %s is missing", relative);
+        course_reader_fail(reader, name, "the file %s is missing", relative);
     return path;
 }
 
@@ -237,8 +237,8 @@ void read_assignment(Reader *reader, Node *node, int arch, Assignment *assignmen
     // Folders are named after assignments, and some file systems ignore letter case.
     for (const Assignment *earlier = reader->course->assignments; earlier < assignment; earlier++)
         if (g_ascii_strcasecmp(earlier->name, assignment->name) == 0)
-            reader_fail(reader, name, "duplicate name: there is already an assignment '%s'",
-                        earlier->name);
+            course_reader_fail(reader, name, "duplicate name: there is already an assignment '%s'",
+                               earlier->name);
 
     Node *correctness = required(reader, node, "correctness");
     Formulas formulas = formulas_of(reader, node);

@@ -12,7 +12,7 @@ static const char *read_host(Reader *reader, Node *node)
 {
     const char *host = read_string(reader, node, NULL);
     if (host && !g_regex_match_simple("^[A-Za-z0-9][A-Za-z0-9._@:-]*\\z", host, 0, 0))
-        reader_fail(reader, node, "'%s' is not a host name", host);
+        course_reader_fail(reader, node, "'%s' is not a host name", host);
     return host;
 }
 
@@ -22,7 +22,7 @@ static void read_lab(Reader *reader, Node *node, Course *course)
     course->lab_gateway = read_host(reader, optional(reader, node, "gateway"));
     Node *machines = optional(reader, node, "machines");
     int count = read_list(reader, machines, "machines", 0, MAX_MACHINES);
-    course->lab_machines = reader_allocate(reader, count, sizeof(char *));
+    course->lab_machines = course_reader_allocate(reader, count, sizeof(char *));
     for (int i = 0; i < count; i++)
         course->lab_machines[i] = read_host(reader, list_item(reader, machines, i));
 }
@@ -35,7 +35,8 @@ static const char *read_gpu(Reader *reader, Node *node)
         return reader_keep(reader, g_ascii_strdown(gpu, -1));
     const char *path = reader_keep(reader, g_canonicalize_filename(gpu, reader->course->root));
     if (reader->on_disk && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        reader_fail(reader, node, "the file %s is missing. `warpgrade calibrate` writes one", gpu);
+        course_reader_fail(reader, node, "the file %s is missing. `warpgrade calibrate` writes one",
+                           gpu);
     return path;
 }
 
@@ -44,8 +45,8 @@ static void read_course(Reader *reader, Node *root, Course *course)
     // The format comes first: a newer file's keys would otherwise look like typing mistakes.
     Node *format = optional(reader, root, "format");
     if (read_whole(reader, format, NULL, 1, 1e9, FORMAT) != FORMAT)
-        reader_fail(reader, format, "this warpgrade reads format %d. The course needs a newer one",
-                    FORMAT);
+        course_reader_fail(reader, format,
+                           "this warpgrade reads format %d. The course needs a newer one", FORMAT);
     read_mapping(reader, root, "the course",
                  WORDS("format", "title", "arch", "gpu", "handout", "lab", "assignments"));
     required(reader, root, "format");
@@ -57,7 +58,8 @@ static void read_course(Reader *reader, Node *root, Course *course)
 
     Node *list = required(reader, root, "assignments");
     course->assignment_count = read_list(reader, list, "assignments", 1, MAX_ASSIGNMENTS);
-    course->assignments = reader_allocate(reader, course->assignment_count, sizeof(Assignment));
+    course->assignments =
+        course_reader_allocate(reader, course->assignment_count, sizeof(Assignment));
     for (int i = 0; i < course->assignment_count && !reader->error; i++)
         read_assignment(reader, list_item(reader, list, i), arch, &course->assignments[i]);
 }
@@ -70,7 +72,7 @@ static Course *parse(const char *path, const char *text, size_t length, bool on_
     Reader reader = {.path = path, .course = course, .on_disk = on_disk};
     course->path = reader_keep(&reader, g_canonicalize_filename(path, NULL));
     course->root = reader_keep(&reader, g_path_get_dirname(course->path));
-    course->text = memcpy(reader_allocate(&reader, length, 1), text, length);
+    course->text = memcpy(course_reader_allocate(&reader, length, 1), text, length);
     course->length = length;
     course->sha256 = reader_keep(
         &reader, g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)text, length));
@@ -137,7 +139,7 @@ const Case *course_shrink(const Assignment *assignment, const Case *of, double d
 {
     Course *course = (Course *)assignment->course; // it gains the copy, and changes in no other way
     Reader reader = {.path = course->path, .course = course};
-    Case *copy = reader_allocate(&reader, 1, sizeof *copy);
+    Case *copy = course_reader_allocate(&reader, 1, sizeof *copy);
     for (int i = 0; i < assignment->argument_count; i++) {
         double value = of->bindings[i].value;
         bool is_size = assignment->arguments[i].type < WG_FLOAT && value >= 64;

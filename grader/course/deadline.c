@@ -9,10 +9,11 @@ static GTimeZone *read_zone(Reader *reader, Node *node)
         "^(UTC|[+-]\\d\\d:?\\d\\d|[A-Za-z_]+(/[A-Za-z0-9_+-]+){1,2})\\z", name, 0, 0);
     GTimeZone *zone = plain && reader->on_disk ? g_time_zone_new_identifier(name) : NULL;
     if (!plain || (!zone && reader->on_disk))
-        reader_fail(reader, node,
-                    "unknown time zone '%s'. Write one such as Europe/Berlin, America/New_York or "
-                    "UTC (the tzdata package lists them)",
-                    name);
+        course_reader_fail(
+            reader, node,
+            "unknown time zone '%s'. Write one such as Europe/Berlin, America/New_York or "
+            "UTC (the tzdata package lists them)",
+            name);
     return zone ? zone : g_time_zone_new_utc();
 }
 
@@ -62,11 +63,11 @@ void read_deadline(Reader *reader, Node *node, Deadline *deadline)
     }
     deadline->due = moment ? g_date_time_to_timezone(moment, deadline->zone) : NULL;
     if (!deadline->due)
-        reader_fail(reader, due,
-                    "'%s' is not a clear date and time. Write it year first: 2027-01-15 23:59",
-                    text);
+        course_reader_fail(
+            reader, due, "'%s' is not a clear date and time. Write it year first: 2027-01-15 23:59",
+            text);
     else if (!zone && !has_offset)
-        reader_fail(reader, node, "the deadline needs a 'timezone', such as Europe/Berlin");
+        course_reader_fail(reader, node, "the deadline needs a 'timezone', such as Europe/Berlin");
 
     deadline->grace_minutes =
         read_number(reader, optional(reader, node, "grace_minutes"), NULL, 0, 1e6, 0);

@@ -46,13 +46,15 @@ static GString *insert_entry(const Course *course, const Node *list, const char 
 char *course_text_with(const Course *course, const char *entry, GError **error)
 {
     Reader reader = {.path = course->path};
-    Node *list = optional(&reader, reader_open(&reader, course->text, course->length), "assignments");
+    Node *list =
+        optional(&reader, reader_open(&reader, course->text, course->length), "assignments");
     GString *text = NULL;
     if (strlen(course->text) != course->length)
-        reader_fail(&reader, NULL, "this file is UTF-16. Save it as UTF-8, and try again");
+        course_reader_fail(&reader, NULL, "this file is UTF-16. Save it as UTF-8, and try again");
     else if (list && list->data.sequence.style == YAML_FLOW_SEQUENCE_STYLE)
-        reader_fail(&reader, list, "write this list without [ ], with a '-' before each entry, so "
-                                   "that one can be added");
+        course_reader_fail(&reader, list,
+                           "write this list without [ ], with a '-' before each entry, so "
+                           "that one can be added");
     else if (list)
         text = insert_entry(course, list, entry);
     reader_close(&reader);
@@ -74,7 +76,8 @@ static void drop_hidden_cases(Reader *reader, Node *assignment)
             items[kept++] = items[i];
     cases->data.sequence.items.top = items + kept;
     if (!kept)
-        reader_fail(reader, cases, "every case is hidden. Students need at least one to check with");
+        course_reader_fail(reader, cases,
+                           "every case is hidden. Students need at least one to check with");
 }
 
 static int add_scalar(yaml_document_t *document, const char *text)
@@ -91,7 +94,8 @@ static void set_top_key(yaml_document_t *document, const char *key, const char *
     yaml_node_pair_t *pairs = root->data.mapping.pairs.start;
     yaml_node_pair_t *last = root->data.mapping.pairs.top - 1, added = *last;
     for (yaml_node_pair_t *pair = pairs; pair < last; pair++) {
-        if (strcmp((char *)yaml_document_get_node(document, pair->key)->data.scalar.value, key) == 0) {
+        if (strcmp((char *)yaml_document_get_node(document, pair->key)->data.scalar.value, key) ==
+            0) {
             pair->value = added.value;
             root->data.mapping.pairs.top--;
             return;
@@ -126,7 +130,8 @@ char *course_text_for_students(const Course *course, const char *gpu_file, GErro
 {
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
     Reader reader = {.path = course->path, .course = &(Course){.owned = owned}};
-    Node *list = optional(&reader, reader_open(&reader, course->text, course->length), "assignments");
+    Node *list =
+        optional(&reader, reader_open(&reader, course->text, course->length), "assignments");
     for (int i = 0; i < course->assignment_count && !reader.error; i++)
         drop_hidden_cases(&reader, list_item(&reader, list, i));
     GString *text = NULL;

@@ -13,7 +13,7 @@ static void fail_at(Reader *reader, yaml_mark_t mark, const char *message)
                valid);
 }
 
-void reader_fail(Reader *reader, const Node *node, const char *format, ...)
+void course_reader_fail(Reader *reader, const Node *node, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -97,7 +97,8 @@ Node *reader_open(Reader *reader, const char *text, size_t length)
     yaml_parser_delete(&parser);
     Node *root = reader->error ? NULL : yaml_document_get_root_node(&reader->document);
     if (!root)
-        reader_fail(reader, NULL, "the file is empty. It needs 'format: 1' and 'assignments'");
+        course_reader_fail(reader, NULL,
+                           "the file is empty. It needs 'format: 1' and 'assignments'");
     return root;
 }
 
@@ -106,7 +107,7 @@ void reader_close(Reader *reader)
     yaml_document_delete(&reader->document);
 }
 
-void *reader_allocate(Reader *reader, size_t count, size_t size)
+void *course_reader_allocate(Reader *reader, size_t count, size_t size)
 {
     void *memory = g_malloc0_n(count + 1, size); // the spare one ends a list
     g_ptr_array_add(reader->course->owned, memory);
@@ -134,7 +135,8 @@ Node *read_mapping(Reader *reader, Node *node, const char *what, const char *con
     if (!node || reader->error)
         return NULL;
     if (node->type != YAML_MAPPING_NODE) {
-        reader_fail(reader, node, "%s needs keys with values, such as '%s: ...'", what, keys[0]);
+        course_reader_fail(reader, node, "%s needs keys with values, such as '%s: ...'", what,
+                           keys[0]);
         return NULL;
     }
     yaml_node_pair_t *pairs = node->data.mapping.pairs.start;
@@ -142,14 +144,14 @@ Node *read_mapping(Reader *reader, Node *node, const char *what, const char *con
         Node *key = node_at(reader, pair->key);
         const char *name = read_string(reader, key, "");
         if (g_ascii_isdigit(name[0]))
-            reader_fail(reader, key, "'%s' stands alone in %s. Write numbers without commas", name,
-                        what);
+            course_reader_fail(reader, key, "'%s' stands alone in %s. Write numbers without commas",
+                               name, what);
         else if (!g_strv_contains(keys, name))
-            reader_fail(reader, key, "unknown key '%s' in %s. Did you mean '%s'?", name, what,
-                        nearest_word(name, keys));
+            course_reader_fail(reader, key, "unknown key '%s' in %s. Did you mean '%s'?", name,
+                               what, nearest_word(name, keys));
         for (yaml_node_pair_t *earlier = pairs; earlier < pair && !reader->error; earlier++)
             if (g_strcmp0(scalar_text(node_at(reader, earlier->key)), name) == 0)
-                reader_fail(reader, key, "'%s' is given twice in %s", name, what);
+                course_reader_fail(reader, key, "'%s' is given twice in %s", name, what);
         if (reader->error)
             return NULL;
     }
@@ -171,7 +173,7 @@ Node *required(Reader *reader, Node *mapping, const char *key)
 {
     Node *value = optional(reader, mapping, key);
     if (!value)
-        reader_fail(reader, mapping, "'%s' is missing here", key);
+        course_reader_fail(reader, mapping, "'%s' is missing here", key);
     return value;
 }
 
@@ -180,13 +182,13 @@ int read_list(Reader *reader, Node *node, const char *what, int least, int most)
     if (!node || reader->error)
         return 0;
     if (node->type != YAML_SEQUENCE_NODE) {
-        reader_fail(reader, node, "'%s' needs a list, such as [a, b]", what);
+        course_reader_fail(reader, node, "'%s' needs a list, such as [a, b]", what);
         return 0;
     }
     int count = node->data.sequence.items.top - node->data.sequence.items.start;
     if (count >= least && count <= most)
         return count;
-    reader_fail(reader, node, "'%s' takes %d to %d items, not %d", what, least, most, count);
+    course_reader_fail(reader, node, "'%s' takes %d to %d items, not %d", what, least, most, count);
     return 0;
 }
 
@@ -202,7 +204,8 @@ const char *read_string(Reader *reader, Node *node, const char *fallback)
     const char *text = scalar_text(node);
     if (text && *text)
         return reader_keep(reader, g_strdup(text));
-    reader_fail(reader, node, text ? "a value is missing here" : "a single value is needed here");
+    course_reader_fail(reader, node,
+                       text ? "a value is missing here" : "a single value is needed here");
     return fallback;
 }
 
@@ -212,8 +215,8 @@ int read_word(Reader *reader, Node *node, const char *what, const char *const *w
     for (int i = 0; words[i]; i++)
         if (g_ascii_strcasecmp(word, words[i]) == 0)
             return i;
-    reader_fail(reader, node, "unknown %s '%s'. Did you mean '%s'?", what, word,
-                nearest_word(word, words));
+    course_reader_fail(reader, node, "unknown %s '%s'. Did you mean '%s'?", what, word,
+                       nearest_word(word, words));
     return 0;
 }
 
@@ -237,8 +240,8 @@ double read_number(Reader *reader, Node *node, const Scope *scope, double least,
             mark.column += offset + (node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE);
         fail_at(reader, mark, message);
     } else if (value < least || value > most) {
-        reader_fail(reader, node, "this is %.15g, but it must lie from %.15g to %.15g", value,
-                    least, most);
+        course_reader_fail(reader, node, "this is %.15g, but it must lie from %.15g to %.15g",
+                           value, least, most);
     }
     return reader->error ? fallback : value;
 }
@@ -249,6 +252,7 @@ double read_whole(Reader *reader, Node *node, const Scope *scope, double least, 
     double value = read_number(reader, node, scope, least, most, fallback);
     if (value == floor(value))
         return value;
-    reader_fail(reader, node, "this is %.15g, not a whole number. ceil() and floor() round", value);
+    course_reader_fail(reader, node, "this is %.15g, not a whole number. ceil() and floor() round",
+                       value);
     return fallback;
 }

@@ -15,7 +15,7 @@ typedef yaml_node_t Node;
 typedef struct {
     const char *path; // as messages show it
     yaml_document_t document;
-    Course *course; // owns what reader_allocate() gives
+    Course *course; // owns what course_reader_allocate() gives
     bool on_disk;   // check that the files and time zones it names exist
     GError *error;
 } Reader;
@@ -24,10 +24,11 @@ typedef struct {
 Node *reader_open(Reader *reader, const char *text, size_t length);
 void reader_close(Reader *reader);
 
-void reader_fail(Reader *reader, const Node *node, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void course_reader_fail(Reader *reader, const Node *node, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 // Zeroed memory, and a string, that the course keeps.
-void *reader_allocate(Reader *reader, size_t count, size_t size);
+void *course_reader_allocate(Reader *reader, size_t count, size_t size);
 const char *reader_keep(Reader *reader, char *text);
 
 // Checks that `node` is a mapping whose keys are among `keys`, each once. Gives it, or NULL.
