@@ -112,6 +112,20 @@ static void print_failure(FILE *out, const json_t *failure)
     fputc('\n', out);
 }
 
+// A student who debugs with printf wants to see it.
+static void print_first_output(FILE *out, const json_t *cases)
+{
+    for (size_t i = 0; i < json_array_size(cases); i++) {
+        const json_t *outcome = json_array_get(cases, i);
+        if (*member_text(outcome, "output")) {
+            g_autofree char *title =
+                g_strdup_printf("At %s it printed:", member_text(outcome, "label"));
+            print_lines(out, title, member_text(outcome, "output"), MAX_OUTPUT_LINES);
+            return;
+        }
+    }
+}
+
 static int print_findings(FILE *out, const json_t *result, const char *severity, int most)
 {
     const json_t *findings = json_object_get(result, "findings");
@@ -264,10 +278,8 @@ void print_result(FILE *out, const json_t *result)
         if (!print_findings(out, result, "error", MAX_ERRORS) && !strcmp(verdict, "compile-error"))
             print_lines(out, "nvcc printed:", member_text(result, "compiler_output"), 40);
     }
-    if (!failure) // a student who debugs with printf wants to see it
-        print_lines(out, "In the first case it printed:",
-                    member_text(json_array_get(json_object_get(result, "cases"), 0), "output"),
-                    MAX_OUTPUT_LINES);
+    if (!failure)
+        print_first_output(out, json_object_get(result, "cases"));
     print_score(out, result, verdict);
 }
 
