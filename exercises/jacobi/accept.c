@@ -8,8 +8,8 @@ static double cell(const float *u, int x, int y, int width, int height)
     return x >= 0 && y >= 0 && x < width && y < height ? u[(size_t)y * width + x] : 0;
 }
 
-int jacobi_accept(const float *b, const float *u, int width, int height, float threshold,
-                  const void *scratch, const float *sequential_u)
+int jacobi_accept(const float *b, float *u, int width, int height, float threshold, void *scratch,
+                  const float *sequential_u)
 {
     (void)scratch;
     (void)sequential_u;
