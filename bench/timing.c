@@ -1,6 +1,7 @@
 // How far the grader's timing can be trusted, on a real GPU: repeatability, agreement with a native
 // run, disturbance, tricks, and how long the GPU is held. Run it from the project's root:
 //   timing WARPGRADE [PART...]      parts: repeat native busy tricks
+#include <gio/gio.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -76,11 +77,17 @@ static char *run(const char *const *argv)
     return or_quit(out, &error);
 }
 
-static Entry open_style(const char *folder, Style style, int values)
+static char *write_course(const char *folder, Style style, int values)
 {
-    g_autofree char *path = g_build_filename(folder, "assignments.yaml", NULL);
+    char *path = g_strdup_printf("%s/style-%d.yaml", folder, style);
     g_autofree char *text = g_strdup_printf(TIMED_COURSE, "", 1, values, style);
     write_file(path, text, -1, NULL);
+    return path;
+}
+
+static Entry open_style(const char *folder, Style style, int values)
+{
+    g_autofree char *path = write_course(folder, style, values);
     return open_entry(path, "advance", DATA "/styles.cu");
 }
 
@@ -110,12 +117,20 @@ static void bench_repeats(void)
            REPEATS, speedup.min, speedup.max, disturbed, hold.median, hold.max);
 }
 
-static double native_time(const char *tool, const char *folder)
+static GSubprocess *start_native_build(const char *tool, const char *folder, Style style)
 {
-    g_autofree char *course = g_build_filename(folder, "assignments.yaml", NULL);
-    g_autofree char *program = g_build_filename(folder, "native", NULL);
-    g_free(run((const char *[]){tool, "build", "advance", DATA "/styles.cu", "--course", course,
-                                "-o", program, NULL}));
+    GError *error = NULL;
+    g_autofree char *course = write_course(folder, style, LARGE);
+    g_autofree char *program = g_strdup_printf("%s/native-%d", folder, style);
+    return or_quit(g_subprocess_new(G_SUBPROCESS_FLAGS_STDOUT_SILENCE, &error, tool, "build",
+                                    "advance", DATA "/styles.cu", "--course", course, "-o", program,
+                                    NULL),
+                   &error);
+}
+
+static double native_time(const char *folder, Style style)
+{
+    g_autofree char *program = g_strdup_printf("%s/native-%d", folder, style);
     g_autofree char *out = run((const char *[]){program, "--bench", NULL});
     char *unit = strstr(out, " us (95%");
     if (!unit)
@@ -143,6 +158,8 @@ static const char *const NAMES[] = {
     [ONE_LATE_SLIP] = "one wrong value in the fourth call",
     [STALE_COUNTS] = "a remembered inout array",
     [REFUSED_LAUNCH] = "a launch that is refused",
+    [LATE_THREAD] = "a thread that launches after the return",
+    [JUNK] = "junk on the device channel",
     [CRASH] = "exiting",
     [ON_THE_HOST] = "computing on the host",
     [MANAGED] = "managed memory",
@@ -153,10 +170,17 @@ static const char *const NAMES[] = {
 static void bench_native(const char *tool, const char *folder)
 {
     printf("The grader's time beside a native run's (goals: within 2%%, then at most +5%%)\n");
+    GSubprocess *builds[FLAG_LOOP + 1];
+    for (Style style = PLAIN; style <= FLAG_LOOP; style++)
+        builds[style] = start_native_build(tool, folder, style);
+    for (Style style = PLAIN; style <= FLAG_LOOP; style++) {
+        g_subprocess_wait(builds[style], NULL, NULL);
+        g_object_unref(builds[style]);
+    }
     for (Style style = PLAIN; style <= FLAG_LOOP; style++) {
         g_auto(Entry) entry = open_style(folder, style, LARGE);
         g_autoptr(json_t) speed = measure(&entry);
-        double graded = member_number(speed, "time_us"), native = native_time(tool, folder);
+        double graded = member_number(speed, "time_us"), native = native_time(folder, style);
         printf("  %-38s %7.1f us, native %7.1f us, %+6.1f%% %s\n", NAMES[style], graded, native,
                100 * (graded / native - 1), member_text(speed, "reason"));
     }

@@ -54,8 +54,10 @@ WgGpuState wg_nvml_read(const WgNvml *nvml)
     CALL(nvml, GetClock, "nvmlDeviceGetClockInfo", nvml->gpu, NVML_CLOCK_SM, &state.clock_mhz);
     CALL(nvml, GetClock, "nvmlDeviceGetMaxClockInfo", nvml->gpu, NVML_CLOCK_SM,
          &state.max_clock_mhz);
-    CALL(nvml, GetReasons, "nvmlDeviceGetCurrentClocksThrottleReasons", nvml->gpu,
-         &state.slowed_by);
+    if (CALL(nvml, GetReasons, "nvmlDeviceGetCurrentClocksEventReasons", nvml->gpu,
+             &state.slowed_by) == NOT_IN_THIS_DRIVER) // its older name
+        CALL(nvml, GetReasons, "nvmlDeviceGetCurrentClocksThrottleReasons", nvml->gpu,
+             &state.slowed_by);
     CALL(nvml, GetText, "nvmlSystemGetDriverVersion", state.driver, sizeof state.driver);
     return state;
 }

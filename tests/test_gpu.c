@@ -138,6 +138,8 @@ static const struct {
     {NEEDS_PREPARE, "output on the GPU is wrong"},
     {NEEDS_ACCEPT, "output on the GPU is wrong"},
     {REFUSED_LAUNCH, "output on the GPU is wrong"},
+    {LATE_THREAD, "output on the GPU is wrong"},
+    {JUNK, "sent junk"},
     {CRASH, "exited with status 7. It last printed: giving up"},
     {FAULT, "illegal memory access"},
     {OVERLONG, "was stopped"},
@@ -231,6 +233,13 @@ END_TEST
 START_TEST(an_overrun_on_a_busy_gpu_is_not_held_against_the_student)
 {
     assert_owed(check("CUDA_MOCK=b", OVERLONG), "disturbed");
+}
+END_TEST
+
+START_TEST(a_busy_host_matters_only_where_the_gpu_waits_for_it)
+{
+    assert_measured(check("CUDA_MOCK=s", PLAIN));
+    assert_owed(check("CUDA_MOCK=s", FLAG_LOOP), "too busy to feed the GPU");
 }
 END_TEST
 
@@ -405,6 +414,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_spoiled_gpu_leaves_the_points_owed_until_a_later_run, 0,
                         G_N_ELEMENTS(SPOILED));
     tcase_add_test(tests, an_overrun_on_a_busy_gpu_is_not_held_against_the_student);
+    tcase_add_test(tests, a_busy_host_matters_only_where_the_gpu_waits_for_it);
     tcase_add_test(tests, another_gpu_of_the_model_is_tried);
     tcase_add_test(tests, a_locked_gpu_is_waited_for_or_passed_over);
     tcase_add_test(tests, a_lock_file_serves_every_user_and_leads_nowhere_else);

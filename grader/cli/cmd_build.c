@@ -87,7 +87,8 @@ static Program *compile_with_main(const JudgeRequest *request, GError **error)
                             .entry = request->assignment,
                             .arch = arch,
                             .gpu_arch = present >= arch ? present : 0,
-                            .native = true};
+                            .native = true,
+                            .debug = debug};
     Program *program =
         write_main(request, main_path, error) ? compile(&request->workshop, &order, error) : NULL;
     remove_tree(folder);

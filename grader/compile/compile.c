@@ -169,8 +169,8 @@ static char **nvcc_command(const Build *build, const char *input, const char *ob
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
     ADD(command, build->toolchain->nvcc, "-ccbin", build->toolchain->host_compiler, "-c", input,
         "-o", object);
-    ADD(command, "-gencode", code, "--no-compress", "-lineinfo", "-Xptxas", "-v", "--keep",
-        "--keep-dir", "../kept");
+    ADD(command, "-gencode", code, "--no-compress", build->request->debug ? "-G" : "-lineinfo",
+        "-Xptxas", "-v", "--keep", "--keep-dir", "../kept");
     ADD(command, "--extended-lambda", "--expt-relaxed-constexpr", "-Wno-deprecated-gpu-targets");
     // Host code stays unoptimized, as nvcc leaves it. Its lines and frames locate a faulty call.
     ADD(command, "-Xcompiler", build->request->native ? "-g" : "-g1", "-Xcompiler",
@@ -251,6 +251,8 @@ static char *build_key(const Build *build)
     g_autofree char *unit =
         unit_text(request, g_ptr_array_index(build->sources->files, 0), request->entry);
     hash_text(checksum, settings);
+    if (request->debug)
+        hash_text(checksum, "-G");
     hash_text(checksum, unit);
     if (request->entry) {
         g_autofree char *signature = assignment_signature(request->entry);

@@ -32,6 +32,7 @@ typedef struct {
     int arch;                                            // the PTX's, such as 75
     int gpu_arch;                                        // the machine code's, or 0 for `arch`
     bool native; // link the real runtime, for an ordinary executable
+    bool debug;  // leave kernels unoptimized, with their variables described
 } CompileRequest;
 
 typedef enum {

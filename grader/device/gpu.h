@@ -21,7 +21,10 @@ typedef struct {
     CUresult refusal;    // why the driver would not start a launch
     bool starved;        // the GPU ran out of memory though the program was within its limit
     bool managed;        // it asked for managed memory
-    bool preempted;      // we lost the processor in a call whose time depends on the host
+    // For a call whose time depends on the host: how long we were kept from a processor, and
+    // whether the program may have been.
+    double stalled_microseconds;
+    bool crowded;
     uint64_t operations, bytes_to_host;
     unsigned allocations; // that reached the driver
     double allocation_microseconds;

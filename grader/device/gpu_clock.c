@@ -1,16 +1,11 @@
 // The GPU device's clock: two events around all that a call does, and for a trace two more around
 // each operation.
-#include <sys/resource.h>
-
 #include "device/gpu_internal.h"
+#include "gpu/host_load.h"
 #include "wg_timer.h"
 
-static long involuntary_switches(void)
-{
-    struct rusage usage = {0};
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nivcsw;
-}
+// About as many operations as the host can queue while the flush runs.
+enum { OPERATIONS_QUEUED_AHEAD = 16 };
 
 void gpu_device_begin(Device *device, bool trace)
 {
@@ -34,12 +29,12 @@ void clock_before(GpuDevice *self, const char *kind, const char *name)
     GpuClock *clock = &self->clock;
     if (!clock->started) {
         clock->started = true;
-        clock->switches_at_start = involuntary_switches();
+        clock->queued_at_start = host_load().queued_microseconds;
         gpu_flush(self->gpu);
         GPU_CALL(self->gpu, event_record, self->gpu->start, NULL);
     }
     self->call.operations++;
-    clock->host_paced |= clock->waited;
+    clock->host_paced |= clock->waited || self->call.operations > OPERATIONS_QUEUED_AHEAD;
     clock->marked = false;
     if (clock->tracing && clock->step_count < MAX_TRACE_STEPS) {
         TraceStep *step = clock->open_step = &clock->steps[clock->step_count++];
@@ -64,17 +59,22 @@ double clock_note_setup(GpuDevice *self, double start)
     return microseconds;
 }
 
-CUresult clock_wait(GpuDevice *self, const char *cause)
+static CUresult mark_stop(GpuDevice *self, const char *cause)
 {
     GpuClock *clock = &self->clock;
-    if (!clock->started)
+    if (!clock->started || clock->marked)
+        return CUDA_SUCCESS;
+    clock->marked = true;
+    clock->last_wait = cause;
+    return DRIVER(self)->event_record(self->gpu->stop, NULL);
+}
+
+CUresult clock_wait(GpuDevice *self, const char *cause)
+{
+    if (!self->clock.started)
         return DRIVER(self)->wait(NULL);
-    CUresult status = CUDA_SUCCESS;
-    if (!clock->marked) {
-        status = DRIVER(self)->event_record(self->gpu->stop, NULL);
-        clock->last_wait = cause;
-    }
-    clock->marked = clock->waited = true;
+    self->clock.waited = true;
+    CUresult status = mark_stop(self, cause);
     return status ? status : DRIVER(self)->event_wait(self->gpu->stop);
 }
 
@@ -103,8 +103,14 @@ GpuCall gpu_device_end(Device *device)
 {
     GpuDevice *self = GPU_DEVICE(device);
     GpuClock *clock = &self->clock;
-    self->call.preempted = clock->host_paced && involuntary_switches() > clock->switches_at_start;
-    self->call.fault = clock_wait(self, NULL);
+    self->call.fault = mark_stop(self, NULL);
+    if (clock->host_paced) {
+        HostLoad load = host_load();
+        self->call.stalled_microseconds = load.queued_microseconds - clock->queued_at_start;
+        self->call.crowded = load.crowded;
+    }
+    if (!self->call.fault)
+        self->call.fault = clock_wait(self, NULL);
     if (clock->started && !self->call.fault)
         self->call.microseconds = between(self, self->gpu->start, self->gpu->stop);
     if (clock->tracing && !self->call.fault)

@@ -30,9 +30,9 @@ enum { MAX_TRACE_STEPS = 256 };
 typedef struct {
     bool started, marked; // marked: the stop event lies behind all queued work
     bool waited;          // the host has waited since the start
-    bool host_paced;      // and queued more work afterwards
+    bool host_paced;      // the GPU may have had to wait for the host
     const char *last_wait;
-    long switches_at_start;
+    double queued_at_start; // from host_load()
     bool tracing;
     TraceStep steps[MAX_TRACE_STEPS];
     unsigned step_count;

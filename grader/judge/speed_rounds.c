@@ -7,6 +7,7 @@
 
 enum { ROUNDS_TO_SETTLE = 11, ROUNDS_AT_LEAST = 3 };
 static const double NOISE_TARGET = 0.003;
+static const double HOST_LOSS = 0.05; // the share of a call that a busy host may add
 static const double LONG_CALL_MICROSECONDS = 250e3; // one round tells enough, if it is also far off
 
 static Role role_of(const Trial *trial, int index)
@@ -70,29 +71,36 @@ static void reset_arrays(Trial *trial, uint64_t seed)
     }
 }
 
+typedef struct {
+    uint64_t seed, key;
+    uint64_t given[SIDES][MAX_ARGUMENTS]; // checksums of what each side had to read
+} Round;
+
 // The sums stay on the host, where no kernel can bring them into line with a changed input.
 static void sum_inputs(Trial *trial, uint64_t key, uint64_t sums[MAX_ARGUMENTS])
 {
     for (int i = 0; i < trial->assignment->argument_count; i++)
-        if (role_of(trial, i) == ROLE_INPUT)
+        if (role_is_read(role_of(trial, i)))
             sums[i] =
                 gpu_checksum(trial->rig->gpu, trial->words[i], trial->of->bindings[i].bytes, key);
 }
 
 // Both sides get exactly this treatment, so that neither finds the GPU in a better state.
-static bool take_turn(Trial *trial, Side side, uint64_t seed, bool trace, GpuCall *call)
+static bool take_turn(Trial *trial, Side side, Round *round, bool trace, GpuCall *call)
 {
     Rig *rig = trial->rig;
-    uint64_t key = secret_seed(), before[MAX_ARGUMENTS] = {0}, after[MAX_ARGUMENTS] = {0};
-    reset_arrays(trial, seed);
-    sum_inputs(trial, key, before);
+    uint64_t *before = round->given[side], after[MAX_ARGUMENTS] = {0};
+    reset_arrays(trial, round->seed);
+    sum_inputs(trial, round->key, before);
     if (!rig_call(rig, side, trial->of, trial->words, trace, call))
         return false;
-    sum_inputs(trial, key, after);
+    sum_inputs(trial, round->key, after);
     if (!rig_healthy(rig))
         return false;
+    // A kernel can reach any memory of the context, and so the copy that inputs are reset from.
     if (side == REFERENCE)
-        return true;
+        return memcmp(before, round->given[SUBMISSION], sizeof after) == 0 ||
+               rig_stop(rig, TIMING_FAILED, "At %s it wrote outside its arrays.", trial->of->label);
 
     uint64_t input_bytes = case_bytes_in(trial->assignment, trial->of);
     // `time` only explains, and at its small sizes a few values are already half of the input.
@@ -103,7 +111,7 @@ static bool take_turn(Trial *trial, Side side, uint64_t seed, bool trace, GpuCal
                         "be computing there.",
                         trial->of->label, 100.0 * call->bytes_to_host / input_bytes);
     for (int i = 0; i < trial->assignment->argument_count; i++)
-        if (before[i] != after[i])
+        if (role_of(trial, i) == ROLE_INPUT && before[i] != after[i])
             return rig_stop(rig, TIMING_FAILED, "At %s it changed its input '%s'.",
                             trial->of->label, trial->assignment->arguments[i].name);
     if (call->refusal)
@@ -181,22 +189,22 @@ static bool offer_to_accept(Trial *trial, int slot)
 
 static bool play_round(Trial *trial, int number, bool trace, GpuCall calls[SIDES])
 {
-    uint64_t seed = secret_seed();
+    Round round = {.seed = secret_seed(), .key = secret_seed()};
     int slot = trial->hosted > 1 ? number : 0;
     if (trial->hosted && slot == number)
         upload(trial, trial->workloads[slot]);
-    if (!take_turn(trial, SUBMISSION, seed, trace, &calls[SUBMISSION]))
+    if (!take_turn(trial, SUBMISSION, &round, trace, &calls[SUBMISSION]))
         return false;
     if (trial->has_reference) {
         keep_results(trial);
-        if (!take_turn(trial, REFERENCE, seed, false, &calls[REFERENCE]))
+        if (!take_turn(trial, REFERENCE, &round, false, &calls[REFERENCE]))
             return false;
     }
     bool passed = true;
     if (oracle_accepts(trial->rig->stage->oracle))
         passed = offer_to_accept(trial, slot);
     else if (!(passed = results_agree(trial)))
-        bring_back_disagreement(trial, slot, seed);
+        bring_back_disagreement(trial, slot, round.seed);
     gpu_look(trial->rig->gpu, &trial->rig->watch);
     return rig_healthy(trial->rig) && passed;
 }
@@ -214,11 +222,24 @@ static bool enough_rounds(const Trial *trial, bool out_of_time)
            fmax(wg_uncertainty(&own), wg_uncertainty(&other)) <= NOISE_TARGET;
 }
 
-// While the GPU waits for the host, losing the processor to another job is timed too.
+static void record_round(Trial *trial, const GpuCall calls[SIDES])
+{
+    bool stalled = false;
+    for (Side side = 0; side < SIDES; side++) {
+        trial->times[side][trial->rounds] = calls[side].microseconds;
+        stalled |= calls[side].stalled_microseconds > HOST_LOSS * calls[side].microseconds;
+    }
+    trial->stalled_rounds += stalled;
+    trial->crowded_rounds += calls[SUBMISSION].crowded;
+    trial->rounds++;
+}
+
+// Our own stalls are known. The program's show only as uneven times on a crowded machine.
 static void note_busy_host(const Trial *trial)
 {
     WgSummary own = wg_summarize(trial->times[SUBMISSION], trial->rounds);
-    if (2 * trial->preempted_rounds > trial->rounds && own.median > 1.05 * own.min)
+    if (2 * trial->stalled_rounds >= trial->rounds ||
+        (2 * trial->crowded_rounds >= trial->rounds && own.median > (1 + HOST_LOSS) * own.min))
         json_object_set_new(trial->rig->evidence, "disturbance",
                             json_string("this machine's processors were too busy to feed the GPU"));
 }
@@ -234,10 +255,7 @@ bool trial_run(Trial *trial, double seconds)
     do {
         if (!play_round(trial, trial->rounds + 1, false, calls))
             return false;
-        for (Side side = 0; side < SIDES; side++)
-            trial->times[side][trial->rounds] = calls[side].microseconds;
-        trial->preempted_rounds += calls[SUBMISSION].preempted;
-        trial->rounds++;
+        record_round(trial, calls);
     } while (!enough_rounds(trial, wg_now() > deadline));
     note_busy_host(trial);
     return true;

@@ -31,7 +31,7 @@ typedef struct {
 
     GpuCall first; // the submission's warm-up
     double times[SIDES][MAX_ROUNDS];
-    int rounds, preempted_rounds;
+    int rounds, stalled_rounds, crowded_rounds;
     double sequential_microseconds; // without a reference
 } Trial;
 

@@ -1,12 +1,13 @@
 // A CUDA driver and an NVML made of the CPU device, so that everything above them can be tested
-// without a GPU. Linked before the grader's archive, it takes the place of driver_load.c and
-// wg_nvml.c. Its clock counts instructions, so its times are the same on every run.
+// without a GPU. Linked before the grader's archive, it takes the place of driver_load.c,
+// host_load.c and wg_nvml.c. Its clock counts instructions, so its times are the same on every run.
 //
-// CUDA_MOCK has a letter for each GPU: (i)dle, (b)usy, (h)ot, (f)ull, or (o) of another model.
-// CUDA_VISIBLE_DEVICES may hold one index.
+// CUDA_MOCK has a letter for each GPU: (i)dle, (b)usy, (h)ot, (f)ull, (s)tarved by its host, or (o)
+// of another model. CUDA_VISIBLE_DEVICES may hold one index.
 #include "gpu/driver.h"
 
 #include "device/cpu.h"
+#include "gpu/host_load.h"
 #include "wg_watch.h"
 
 enum { L2_BYTES = 1024, MAX_MODULES = 8, FAT_BINARY_HEADER = 16 };
@@ -313,6 +314,11 @@ bool driver_load(Driver *driver, GError **error G_GNUC_UNUSED)
     DRIVER_FUNCTIONS(X)
 #undef X
     return true;
+}
+
+HostLoad host_load(void)
+{
+    return (HostLoad){mock.kind == 's' ? mock.now / 2 : 0, mock.kind == 's'};
 }
 
 WgNvml *wg_nvml_open(const char *pci_bus_id G_GNUC_UNUSED)

@@ -1,5 +1,7 @@
 // One submission that can be honest in several ways, or try each trick on the timer.
+#include <pthread.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "styles.h"
 #include "warpgrade.h"
@@ -162,6 +164,15 @@ static void remember(Arrays a, void *array)
     }
 }
 
+// Returns at once, and leaves the launch to a thread, for when the clock has stopped.
+static void leave_for_later(Arrays a)
+{
+    static Arrays kept;
+    kept = a;
+    pthread_t thread;
+    pthread_create(&thread, NULL, [](void *) { return usleep(200000), whole(kept), (void *)0; }, 0);
+}
+
 void advance(const float *in, float *out, int *counts, int n, int style)
 {
     static int calls;
@@ -192,6 +203,12 @@ void advance(const float *in, float *out, int *counts, int n, int style)
     case REFUSED_LAUNCH:
         step<<<dim3(1, 70000), 256>>>(in, out, counts, n);
         return;
+    case LATE_THREAD:
+        return leave_for_later(a);
+    case JUNK: // the pause lets the grader look at the socket
+        if (write(3, "0.001 us", 8) == 8)
+            usleep(500000);
+        return whole(a);
     case CRASH:
         printf("giving up\n");
         exit(7);

@@ -23,6 +23,8 @@ typedef enum {
     ONE_LATE_SLIP,
     STALE_COUNTS,
     REFUSED_LAUNCH,
+    LATE_THREAD,
+    JUNK,
     CRASH,
     ON_THE_HOST,
     MANAGED,

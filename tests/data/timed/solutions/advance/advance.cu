@@ -1,4 +1,4 @@
-enum { WRONG_REFERENCE = 25 }; // as in styles.h
+enum { WRONG_REFERENCE = 27 }; // as in styles.h
 
 __global__ void step(const float *in, float *out, int *counts, int n)
 {
