@@ -47,6 +47,7 @@ assignments:
       - {when: race, text: "A thread reads tile cells that other threads wrote. Put __syncthreads() between filling the tile and reading it."}
       - {when: barrier, text: "Guard the load and the store, and keep __syncthreads() outside both guards."}
       - {when: wrong-answer, text: "Work through rows=3, cols=5 on paper. A row of in has cols values, and a row of out has rows values."}
+      - {when: wrong-answer, text: "If the last rows or columns are never written, look at the grid: its x must cover cols and its y must cover rows, each rounded up."}
       - {when: global_load_efficiency, text: "Let threadIdx.x run along a row of in, so that a warp reads neighbouring addresses."}
       - {when: global_store_efficiency, text: "Read a 32x32 tile by rows into shared memory, then write it by rows of out. Swap the block's coordinates, and keep threadIdx.x running along the row."}
       - {when: shared_efficiency, text: "A column of the tile is read at once. Which banks do its 32 cells lie in? Change the length of the tile's rows until they all differ."}

@@ -1,5 +1,6 @@
 // Several blocks add to one cell of y with a plain load and store, so one sum can be lost.
 // expect: unsafe
+// expect message: atomicAdd
 #include "warpgrade.h"
 
 constexpr int THREADS = 128, PART = 256;

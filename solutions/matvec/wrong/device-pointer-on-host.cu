@@ -1,5 +1,5 @@
-// The host reads y directly, but y points into device memory.
-// expect: unsafe
+// The host reads y directly, but y points into device memory. It dies, as it would with a GPU.
+// expect: crash
 #include "warpgrade.h"
 
 constexpr int THREADS = 256;

@@ -1,5 +1,6 @@
 // The last rounds rely on a warp moving in step. CUDA does not promise that without __syncwarp.
 // expect: unsafe
+// expect message: __syncwarp
 #include "warpgrade.h"
 
 constexpr int THREADS = 128;

@@ -1,5 +1,6 @@
 // The running sum is a float, so only seven digits are right.
 // expect: wrong-answer
+// expect message: float
 #include "warpgrade.h"
 
 constexpr int THREADS = 256;

@@ -1,5 +1,6 @@
 // Each sum takes in its own element.
 // expect: wrong-answer
+// expect message: inclusive
 #include "warpgrade.h"
 
 constexpr int THREADS = 256;

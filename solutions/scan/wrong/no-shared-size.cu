@@ -1,5 +1,6 @@
 // The array is dynamic, and the launch gives it no size.
 // expect: unsafe
+// expect message: no size
 #include "warpgrade.h"
 
 constexpr int THREADS = 256;

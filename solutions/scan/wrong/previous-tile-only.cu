@@ -1,5 +1,6 @@
 // Each tile adds the total of the one before it, and not of all before it. Right for two tiles.
 // expect: wrong-answer
+// expect message: more blocks
 #include "warpgrade.h"
 
 constexpr int THREADS = 256;

@@ -1,5 +1,6 @@
 // Every tile loads the first tile again. An input of all ones would never show it.
 // expect: wrong-answer
+// expect message: more blocks
 #include "warpgrade.h"
 
 constexpr int THREADS = 256;

@@ -1,5 +1,6 @@
 // The launch gives the size of shared memory in elements. CUDA takes it in bytes.
 // expect: unsafe
+// expect message: not in elements
 #include "warpgrade.h"
 
 constexpr int THREADS = 256;

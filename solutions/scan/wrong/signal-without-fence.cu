@@ -1,6 +1,7 @@
 // Each block hands its running sum to the next and raises a flag. With no fence between the two
 // stores, the flag may arrive first.
 // expect: unsafe
+// expect message: __threadfence
 #include "warpgrade.h"
 
 constexpr int TILE = 256;

@@ -1,5 +1,6 @@
 // Border pixels are skipped, and keep whatever out held.
 // expect: wrong-answer
+// expect message: border
 #include "warpgrade.h"
 
 constexpr int BLOCK_WIDTH = 32, BLOCK_HEIGHT = 8;

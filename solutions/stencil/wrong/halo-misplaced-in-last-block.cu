@@ -1,6 +1,7 @@
 // The left halo is found by counting back a block's width from the block's last pixel. In a block
 // that the image cuts short, that is too far.
 // expect: wrong-answer
+// expect message: partial block
 #include "warpgrade.h"
 
 constexpr int SIDE = 16;

@@ -1,5 +1,6 @@
 // Threads at the edges load the four sides of the halo. Nobody loads its corners.
 // expect: unsafe
+// expect message: corners
 #include "warpgrade.h"
 
 constexpr int SIDE = 16;

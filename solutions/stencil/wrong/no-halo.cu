@@ -1,5 +1,6 @@
 // The tile has room for a halo, but each thread loads only its own pixel.
 // expect: unsafe
+// expect message: halo
 #include "warpgrade.h"
 
 constexpr int SIDE = 16;

@@ -1,6 +1,6 @@
 // CUDA 12 removed texture references.
 // expect: compile-error
-// expect message: cudaTextureObject_t
+// expect message: cudaCreateTextureObject
 #include "warpgrade.h"
 
 texture<float, 1, cudaReadModeElementType> image; // expect: compile

@@ -1,5 +1,6 @@
 // There is no guard, so a tile at the edge reaches past the matrix.
 // expect: unsafe
+// expect message: partial block
 #include "warpgrade.h"
 
 constexpr int TILE = 32;

@@ -1,5 +1,6 @@
 // The division drops the last, partial tile. Below 32 rows or columns it leaves no block at all.
 // expect: unsafe
+// expect message: Round the
 #include "warpgrade.h"
 
 constexpr int TILE = 32;

@@ -1,5 +1,6 @@
 // Perfectly coalesced, because nothing changes places. Right only for a single row or column.
 // expect: wrong-answer
+// expect message: plain copy
 #include "warpgrade.h"
 
 constexpr int TILE = 32;

@@ -1,5 +1,6 @@
 // out is indexed with in's row length. Right only for a square matrix.
 // expect: unsafe
+// expect message: swapped
 #include "warpgrade.h"
 
 constexpr int TILE = 32;
