@@ -61,9 +61,9 @@ SCENARIO(never_set) { wait_for<<<2, 64>>>(zeros(1)); }
 
 __global__ void no_step(const int *in, int *out, int step)
 {
-    int most = 0;
-    for (int i = 0; i < 10; i += step) most = max(most, in[i]); // endless: error timeout
-    *out = most;
+    int i = 0;
+    while (in[i] < 5) i += step; // endless: error timeout
+    *out = i;
 }
 SCENARIO(endless) { no_step<<<1, 1>>>(ramp(10), junk(1), 0); }
 

@@ -60,8 +60,8 @@ SCENARIO(vector_tail) { vector<<<1, 4>>>(ramp<float>(15), junk<float4>(4), 0); }
 
 SCENARIO(long_copy)
 {
-    int host[9] = {}, *array = junk(8);
-    CHECK(cudaMemset(array, 0, sizeof host) == cudaErrorInvalidValue); // long_copy: error out-of-bounds
+    int *array = junk(8);
+    CHECK(cudaMemset(array, 0, 36) == cudaErrorInvalidValue); // long_copy: error out-of-bounds
 }
 
 SCENARIO(freed_twice)

@@ -1,0 +1,30 @@
+# The CPU device: its vector code, its benchmark and its fuzzer.
+
+# Loops over 32 lanes vectorise only under -O3's cost model.
+$(call objects,$(wildcard grader/executor/*.c) $(filter-out %/traffic.c,$(wildcard grader/analysis/*.c))): \
+	FILE_FLAGS = $(if $(findstring clang,$(CC)),,-ftree-vectorize -fvect-cost-model=dynamic)
+
+.PHONY: bench-executor fuzz-ptx
+bench: bench-executor
+bench-executor: all
+	@bench/executor/compare.sh $(BUILD)/warpgrade
+
+PTX_FUZZ_FLAGS = -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+PTX_FUZZ_SOURCES := tests/fuzz/ptx.c grader/base/base.c common/wg_timer.c $(wildcard grader/ptx/*.c \
+	grader/executor/*.c grader/executor/*/*.c grader/analysis/*.c grader/device/cpu*.c)
+
+$(BUILD)/fuzz/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@clang $(COMPILE_FLAGS) $(PTX_FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+$(BUILD)/fuzz/ptx: $(PTX_FUZZ_SOURCES:%.c=$(BUILD)/fuzz/obj/%.o)
+	@clang $(PTX_FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+-include $(PTX_FUZZ_SOURCES:%.c=$(BUILD)/fuzz/obj/%.d)
+
+# A short seeded run, or FUZZ_SECONDS=N.
+fuzz: fuzz-ptx
+fuzz-ptx: $(BUILD)/fuzz/ptx
+	@rm -rf $<-corpus && mkdir $<-corpus && cp tests/data/ptx/*.ptx $<-corpus
+	@$< -seed=1 -verbosity=0 -print_final_stats=1 -timeout=20 -artifact_prefix=$<- \
+		$(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-runs=5000) $<-corpus
