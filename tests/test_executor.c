@@ -45,9 +45,10 @@ START_TEST(counts_match_a_profiler)
         for (int i = 2; names[i]; i++) {
             const json_t *got = json_object_get(metrics, names[i]);
             double want = g_ascii_strtod(cells[i], NULL);
-            ck_assert_msg(*cells[i] ? json_is_number(got) && fabs(json_number_value(got) - want) < 0.005
-                                    : json_is_null(got),
-                          "%s: %s is %g, not %s", cells[0], names[i], json_number_value(got), cells[i]);
+            ck_assert_msg(
+                *cells[i] ? json_is_number(got) && fabs(json_number_value(got) - want) < 0.005
+                          : json_is_null(got),
+                "%s: %s is %g, not %s", cells[0], names[i], json_number_value(got), cells[i]);
         }
         compared++;
     }
@@ -59,7 +60,8 @@ END_TEST
 static bool is_expected(json_t *finding, const char *name, char **lines, int line_count)
 {
     const char *kind = member_text(finding, "kind");
-    g_autofree char *mark = g_strdup_printf("// %s: %s %s", name, member_text(finding, "severity"), kind);
+    g_autofree char *mark =
+        g_strdup_printf("// %s: %s %s", name, member_text(finding, "severity"), kind);
     bool two_places = strcmp(kind, "race") == 0 || strcmp(kind, "barrier") == 0;
     const json_t *places[] = {finding, two_places ? json_at(finding, "related.0") : NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
@@ -111,7 +113,8 @@ END_TEST
 START_TEST(a_race_names_its_threads_and_element)
 {
     Ran ran;
-    json_t *finding = json_at(run("tests/data/kernels/races.cu", "overlapping_widths", 1, &ran), "findings.0");
+    json_t *finding =
+        json_at(run("tests/data/kernels/races.cu", "overlapping_widths", 1, &ran), "findings.0");
     assert_contains(member_text(finding, "message"), "the array in argument 1 in global memory");
     assert_contains(member_text(finding, "detail"), "thread 40 of block 0 reads element 3");
     assert_contains(member_text(finding, "detail"), "thread 0 of block 0, in another warp, writes");

@@ -142,18 +142,26 @@ static bool same_place(Place a, Place b)
     return a.line == b.line && g_strcmp0(a.file, b.file) == 0;
 }
 
-// Without its barrier, a read may come before the write that it needs. The race is the cause.
-static bool follows_from_race(const Findings *findings, const Topic *topic)
+// Whether an error of this kind has one of its places at the topic's.
+static bool has_cause(const Findings *findings, const Topic *topic, const char *kind)
 {
-    bool read_too_soon =
-        strcmp(topic->kind, "uninitialized") == 0 && topic->variant == SPACE_SHARED;
-    for (guint i = 0; read_too_soon && i < findings->all->len; i++) {
-        const Topic *race = &g_array_index(findings->all, Finding, i).topic;
-        if (strcmp(race->kind, "race") == 0 && !race->warning && race->variant == SPACE_SHARED &&
-            (same_place(race->place, topic->place) || same_place(race->other, topic->place)))
+    for (guint i = 0; i < findings->all->len; i++) {
+        const Topic *cause = &g_array_index(findings->all, Finding, i).topic;
+        if (strcmp(cause->kind, kind) == 0 && !cause->warning && cause->variant == topic->variant &&
+            (same_place(cause->place, topic->place) || same_place(cause->other, topic->place)))
             return true;
     }
     return false;
+}
+
+// Without its barrier, a read may come before the write that it needs. And threads that miss one
+// barrier go on to leave before the next.
+static bool is_consequence(const Findings *findings, const Topic *topic)
+{
+    if (strcmp(topic->kind, "uninitialized") == 0)
+        return topic->variant == SPACE_SHARED && has_cause(findings, topic, "race");
+    return strcmp(topic->kind, "barrier") == 0 && topic->warning &&
+           has_cause(findings, topic, "barrier");
 }
 
 json_t *findings_list(const Findings *findings)
@@ -163,7 +171,7 @@ json_t *findings_list(const Findings *findings)
         for (guint i = 0; i < findings->all->len; i++) {
             const Finding *finding = &g_array_index(findings->all, Finding, i);
             if (finding->json && finding->topic.warning == warnings &&
-                !follows_from_race(findings, &finding->topic))
+                !is_consequence(findings, &finding->topic))
                 json_array_append_new(list, json_deep_copy(finding->json));
         }
     }

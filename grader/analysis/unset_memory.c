@@ -39,13 +39,17 @@ static uint8_t first_read(Warp *warp, Frame *frame, const Op *op, const Target *
                                  element_words(target, &op->memory, offset).text)});
 }
 
-// A value that is partly set counts as set: it may be a struct with padding.
+// A value that is partly set counts as set, and so does what follows a field that is copied with
+// it: either may be a struct's padding.
 uint8_t unset_origin(Warp *warp, Frame *frame, const Op *op, const Target *target, uint32_t lane,
                      unsigned from, unsigned bytes)
 {
     uint64_t offset = target->offsets[lane] + from;
     const uint8_t *marks = target->marks;
     if (!marks || memchr(marks + offset, MARK_SET, bytes))
+        return 0;
+    if (op->memory.copies_struct && marks[offset] == MARK_NEVER_WRITTEN &&
+        (marks[offset & ~3ULL] == MARK_SET || marks[offset & ~7ULL] == MARK_SET))
         return 0;
     return marks[offset] != MARK_NEVER_WRITTEN ? marks[offset]
                                                : first_read(warp, frame, op, target, lane, offset);

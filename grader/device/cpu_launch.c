@@ -133,7 +133,7 @@ int cpu_launch(Device *device, const Launch *launch)
     uint64_t executed = 0;
     double start = wg_now();
     note_stop(self, machine_run(&self->machine, &job, &executed));
-    self->seconds += wg_now() - start;
+    self->seconds += (wg_now() - start) / G_USEC_PER_SEC;
     self->clock += executed;
     kernel->instructions += executed;
     if (workspace)

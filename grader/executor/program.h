@@ -119,6 +119,7 @@ typedef struct {
     uint8_t operation; // an AtomicOperation
     bool releases, block_scope;
     bool peeks;          // a plain load that an atomic then confirms, as in a compare-and-swap loop
+    bool copies_struct;  // part of a copy that may take a struct's padding along
     int32_t from_offset; // of cp.async's source
 } MemoryOp;
 

@@ -1,7 +1,13 @@
 // What can be told from a function's text, to spare the analyses work and false findings.
 #include "executor/decode/decoder.h"
 
-enum { MAX_PASSES = 16, PEEK_DISTANCE = 64, ELSEWHERE_BIT = 63 };
+enum {
+    MAX_PASSES = 16,
+    PEEK_DISTANCE = 64,
+    STRUCT_DISTANCE = 16,
+    FIELD_BYTES = 8,
+    ELSEWHERE_BIT = 63
+};
 #define ELSEWHERE (1ULL << ELSEWHERE_BIT)
 
 typedef struct {
@@ -71,6 +77,37 @@ static void find_peeks(const Code *code)
             if (op->code == OP_LOAD)
                 op->memory.peeks = feeds || is_confirmed_nearby(code, op);
         }
+    }
+}
+
+static bool has_neighbour(const Code *code, const Op *load)
+{
+    const Op *op = load - MIN(load - code->first, STRUCT_DISTANCE);
+    for (; op < code->end && op - load < STRUCT_DISTANCE; op++) {
+        uint64_t apart = (uint64_t)op->memory.offset - (uint64_t)load->memory.offset;
+        if (op->code == OP_LOAD && op->sources[0] == load->sources[0] && apart != 0 &&
+            apart + FIELD_BYTES <= 2 * FIELD_BYTES)
+            return true;
+    }
+    return false;
+}
+
+// A struct is copied as neighbouring loads whose values are only stored again.
+static void find_struct_copies(const Code *code)
+{
+    g_autofree bool *computed_with = g_new0(bool, code->register_count + 1);
+    EACH_OP (op, code) {
+        int used = op->code == OP_STORE ? 1 : op->merges ? 0 : op->source_count;
+        for (int k = 0; k < used; k++)
+            if (is_register(op->sources[k]))
+                computed_with[register_number(op->sources[k])] = true;
+    }
+    EACH_OP (op, code) {
+        bool copies = op->code == OP_LOAD;
+        for (int k = 0; copies && k < op->result_count; k++)
+            copies = !op->results[k] || !computed_with[register_number(op->results[k])];
+        if (copies)
+            op->memory.copies_struct = op->memory.elements > 1 || has_neighbour(code, op);
     }
 }
 
@@ -158,6 +195,7 @@ void find_hints(KernelCode *program, Op *ops, const Routine *routine, uint32_t r
     Code code = {program, ops + routine->entry, ops + routine->end, register_count};
     drop_unused_results(&code);
     find_peeks(&code);
+    find_struct_copies(&code);
     find_written_parameters(&code);
     find_habits(&code);
 }
