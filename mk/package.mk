@@ -54,7 +54,7 @@ install: $(addprefix $(PACKAGE)/,libwarpgrade.a warpgrade.pc manual completion)
 	@install -Dm644 -t "$(ROOT)/lib" $(PACKAGE)/libwarpgrade.a
 	@install -Dm644 -t "$(ROOT)/lib/pkgconfig" $(PACKAGE)/warpgrade.pc
 	@install -Dm644 -t "$(ROOT)/include/warpgrade" $(wildcard common/*.h common/*.cuh)
-	@install -Dm644 -t "$(ROOT)/share/doc/warpgrade" $(wildcard README.md LICENSE docs/*.*)
+	@install -Dm644 -t "$(ROOT)/share/doc/warpgrade" $(wildcard README.md LICENSE docs/*.md)
 	@install -Dm644 $(PACKAGE)/manual "$(ROOT)/share/man/man1/warpgrade.1"
 	@install -Dm644 $(PACKAGE)/completion "$(ROOT)/share/bash-completion/completions/warpgrade"
 	@install -d "$(ROOT)/share/warpgrade"
