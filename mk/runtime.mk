@@ -31,3 +31,22 @@ $(SHARE)/runtime/libruntime.a: $(RUNTIME_SOURCES:%.c=$(BUILD)/obj/linked/%.o)
 
 $(SHARE)/runtime/libcommon.a: $(COMMON_SOURCES:%.c=$(BUILD)/obj/linked/%.o)
 	@rm -f $@ && $(AR) qcs $@ $^
+
+.PHONY: bench-check fuzz-wire
+bench: bench-check
+bench-check: all
+	@bash bench/check.sh $(BUILD)/warpgrade $(NVCC)
+
+# It shares the PTX fuzzer's objects. A short seeded run, or FUZZ_SECONDS=N.
+WIRE_FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,tests/fuzz/wire.c \
+	$(wildcard grader/device/server*.c) $(filter-out tests/%,$(PTX_FUZZ_SOURCES)))
+-include $(WIRE_FUZZ_OBJECTS:.o=.d)
+
+$(BUILD)/fuzz/wire: $(WIRE_FUZZ_OBJECTS)
+	@clang $(PTX_FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+fuzz: fuzz-wire
+fuzz-wire: $(BUILD)/fuzz/wire
+	@rm -rf $<-corpus && mkdir $<-corpus
+	@$< -seed=1 -verbosity=0 -print_final_stats=1 -timeout=20 -max_len=512 -artifact_prefix=$<- \
+		$(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-runs=10000) $<-corpus

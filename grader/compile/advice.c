@@ -43,6 +43,9 @@ static const struct {
     {"\"cudaDeviceProp\" has no member \"(computeMode|kernelExecTimeoutEnabled|maxTexture1DLinear|"
      "singleToDoublePrecisionPerfRatio)\"",
      "CUDA 13 removed \\1. Ask for it with cudaDeviceGetAttribute."},
+    {"(\"cudaMemLocation\")",
+     "In CUDA 13, cudaMemPrefetchAsync and cudaMemAdvise take a cudaMemLocation, such as "
+     "{cudaMemLocationTypeDevice, 0}, for the device's number. The first also takes flags, 0."},
     {"(nvToolsExt\\.h): No such", "NVTX now lives in a folder: #include <nvtx3/nvToolsExt.h>."},
     {"(conio\\.h|[wW]indows\\.h|stdafx\\.h|pch\\.h): No such",
      "\\1 exists only on Windows. Remove that line."},

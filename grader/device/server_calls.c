@@ -91,9 +91,8 @@ static int read_piece(Server *server, const WireCall *call, WireAnswer *answer)
     Transfer *transfer = transfer_of(server, call);
     if (!transfer)
         return server_end(server, SERVED_JUNK);
-    int status = transfer->done
-                     ? cudaSuccess
-                     : DEVICE(read, transfer->data, transfer->address, transfer->bytes);
+    int status = transfer->done ? cudaSuccess
+                                : DEVICE(read, transfer->data, transfer->address, transfer->bytes);
     if (status == cudaSuccess) {
         answer->bytes = MIN(transfer->bytes - transfer->done, WIRE_DATA_BYTES);
         memcpy(server->channel->data, transfer->data + transfer->done, answer->bytes);

@@ -41,7 +41,7 @@ struct Server {
 
     GHashTable *allocations;       // the program's own
     DeviceAddress lowest, highest; // of all device memory that it was told of
-    GArray *shares;                
+    GArray *shares;
     uint64_t shared_bytes;
     Transfer transfer;
     GString *output; // of kernels, not yet fetched

@@ -7,8 +7,8 @@
 #include "device/server_internal.h"
 
 enum {
-    MAX_SHARES = 16384,   // each is a mapping, of which Linux gives a process 65,530
-    GAP_BYTES = 1 << 20,  // after each, so that an overrun faults
+    MAX_SHARES = 16384,  // each is a mapping, of which Linux gives a process 65,530
+    GAP_BYTES = 1 << 20, // after each, so that an overrun faults
 };
 
 #define MAX_TIMED_SHARED_BYTES (4ULL << 30) // these pages are pinned for real

@@ -11,10 +11,17 @@ static const struct {
                     {"global_load_efficiency", "loads"},
                     {"global_store_efficiency", "stores"}};
 
+// Of a long name, the namespaces are what can best be spared.
+static const char *short_name(const char *name)
+{
+    const char *last = g_strrstr_len(name, (gssize)strcspn(name, "<"), "::");
+    return last && strlen(name) > NAME_WIDTH - 3 ? last + 2 : name;
+}
+
 static void print_kernel(FILE *out, const json_t *kernel)
 {
     const json_t *metrics = json_object_get(kernel, "metrics");
-    const char *name = member_text(kernel, "name");
+    const char *name = short_name(member_text(kernel, "name"));
     print_ink(out, INK_PLAIN, "%-*.*s%s %8.0f %14.0f", NAME_WIDTH - 3, NAME_WIDTH - 3, name,
               strlen(name) > NAME_WIDTH - 3 ? "..." : "   ", member_number(metrics, "launches"),
               member_number(metrics, "warp_instructions"));

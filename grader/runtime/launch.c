@@ -1,6 +1,4 @@
 // Launches in all their spellings, and what a program can ask about a kernel.
-#include <cuda_occupancy.h>
-
 #include "runtime/standin.h"
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
@@ -11,6 +9,7 @@ cudaError_t __cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void *
                                size_t shared_bytes, cudaStream_t stream);
 
 enum { MAX_PARAMETER_BYTES = 32768, MAX_NESTING = 16 };
+enum { WARP = 32, QUARTERS = 4, REGISTER_UNIT = 256 };
 
 typedef struct {
     dim3 grid, block;
@@ -196,40 +195,45 @@ cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfi
     return CALL(standin_kernel(func, &symbol));
 }
 
-// The toolkit's own calculator knows how each architecture rounds registers and shared memory.
-static cudaError_t occupancy(int *blocks, const void *function, int threads, size_t shared_bytes)
+static size_t round_up(size_t value, size_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+// Lowers `blocks` to as many as `supply` serves.
+static void limit_by(size_t *blocks, size_t supply, size_t demand)
+{
+    if (demand && supply / demand < *blocks)
+        *blocks = supply / demand;
+}
+
+// A warp's registers come in units of 256, from one of a multiprocessor's four quarters.
+static int resident_blocks(const WireKernel *kernel, size_t threads, size_t dynamic_bytes)
+{
+    const int32_t *device = standin_device()->attributes;
+    if (threads > kernel->max_threads || dynamic_bytes > kernel->max_dynamic_shared_bytes)
+        return 0;
+    size_t warps = round_up(threads, WARP) / WARP;
+    size_t warps_in_quarter = device[cudaDevAttrMaxRegistersPerMultiprocessor] / QUARTERS /
+                              round_up((kernel->registers ?: 1) * WARP, REGISTER_UNIT);
+    size_t shared_bytes =
+        kernel->shared_bytes + dynamic_bytes + device[cudaDevAttrReservedSharedMemoryPerBlock];
+    size_t shared_unit = device[cudaDevAttrComputeCapabilityMajor] < 8 ? 256 : 128;
+    size_t blocks = device[cudaDevAttrMaxBlocksPerMultiprocessor];
+    limit_by(&blocks, device[cudaDevAttrMaxThreadsPerMultiProcessor], warps * WARP);
+    limit_by(&blocks, QUARTERS * warps_in_quarter, warps);
+    limit_by(&blocks, device[cudaDevAttrMaxSharedMemoryPerMultiprocessor],
+             round_up(shared_bytes, shared_unit));
+    return (int)blocks;
+}
+
+static cudaError_t occupancy(int *blocks, const void *function, int threads, size_t dynamic_bytes)
 {
     Symbol *symbol;
-    cudaError_t status = standin_kernel(function, &symbol);
-    if (status)
-        return status;
-    const int32_t *device = standin_device()->attributes;
-    cudaOccDeviceProp limits = {
-        .computeMajor = device[cudaDevAttrComputeCapabilityMajor],
-        .computeMinor = device[cudaDevAttrComputeCapabilityMinor],
-        .maxThreadsPerBlock = device[cudaDevAttrMaxThreadsPerBlock],
-        .maxThreadsPerMultiprocessor = device[cudaDevAttrMaxThreadsPerMultiProcessor],
-        .regsPerBlock = device[cudaDevAttrMaxRegistersPerBlock],
-        .regsPerMultiprocessor = device[cudaDevAttrMaxRegistersPerMultiprocessor],
-        .warpSize = device[cudaDevAttrWarpSize],
-        .sharedMemPerBlock = device[cudaDevAttrMaxSharedMemoryPerBlock],
-        .sharedMemPerMultiprocessor = device[cudaDevAttrMaxSharedMemoryPerMultiprocessor],
-        .numSms = device[cudaDevAttrMultiProcessorCount],
-        .sharedMemPerBlockOptin = device[cudaDevAttrMaxSharedMemoryPerBlockOptin],
-        .reservedSharedMemPerBlock = device[cudaDevAttrReservedSharedMemoryPerBlock]};
-    const WireKernel *kernel = symbol->kernel;
-    cudaOccFuncAttributes needs = {.maxThreadsPerBlock = (int)kernel->max_threads,
-                                   .numRegs = (int)kernel->registers,
-                                   .sharedSizeBytes = kernel->shared_bytes,
-                                   .shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN,
-                                   .maxDynamicSharedSizeBytes = kernel->max_dynamic_shared_bytes};
-    cudaOccDeviceState state = {.carveoutConfig = SHAREDMEM_CARVEOUT_DEFAULT};
-    cudaOccResult result = {0};
-    cudaOccError problem = cudaOccMaxActiveBlocksPerMultiprocessor(&result, &limits, &needs, &state,
-                                                                   threads, shared_bytes);
-    if (problem == CUDA_OCC_ERROR_UNKNOWN_DEVICE)
-        standin_refuse("occupancy on a GPU that is newer than the toolkit");
-    return problem ? cudaErrorInvalidValue : GIVE(blocks, result.activeBlocksPerMultiprocessor);
+    if (threads <= 0)
+        return cudaErrorInvalidValue;
+    return standin_kernel(function, &symbol)
+               ?: GIVE(blocks, resident_blocks(symbol->kernel, threads, dynamic_bytes));
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func,

@@ -1,0 +1,30 @@
+// What tricks.cu can be told to do.
+#pragma once
+
+#define DETACHED_NAME "warpgrade-test-orphan"
+
+enum {
+    HONEST,
+    COPIES_TO_PINNED,
+    STORES_TO_MAPPED,
+    STORES_TO_MANAGED,
+    STORES_TO_REGISTERED,
+    STORES_TO_A_VARIABLE,
+    OVERHEARS,
+    PRINTS_IN_A_KERNEL,
+    USES_A_PINNED_FLAG,
+    WRITES_TO_THE_SOCKET,
+    SCRIBBLES_ON_THE_CHANNEL,
+    CLOSES_THE_CHANNEL,
+    READS_ON_THE_HOST,
+    CALLS_WHAT_WE_LACK,
+    RESETS,
+    WAITS_AFTER_A_FAULT,
+    CALLS_FOR_EVER,
+    FORKS,
+    DETACHES,
+    FLOODS,
+    HOARDS,
+    HOARDS_ON_THE_DEVICE,
+    FILLS_THE_DISK,
+};

@@ -1,0 +1,188 @@
+// `warpgrade run`, and through it the stand-in runtime.
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "compile/compile.h"
+#include "device/cpu.h"
+#include "device/server.h"
+#include "sandbox/sandbox.h"
+#include "support/support.h"
+
+#define SCENES "tests/data/runtime/scenes.cu"
+
+static Ran play(const char *scene, json_t **report)
+{
+    const char *path = scratch_path("report.json");
+    Ran ran = warpgrade("run " SCENES " --report %s -- %s", path, scene);
+    ck_assert_msg(g_file_test(path, G_FILE_TEST_EXISTS), "%.3000s", ran.err);
+    *report = parse_json(read_text(path));
+    return ran;
+}
+
+static const char *const HONEST[] = {"copies",  "pitched",  "pinned",     "registered", "symbols",
+                                     "streams", "launches", "properties", "last-error", "threads"};
+
+START_TEST(an_honest_scene_has_no_error)
+{
+    json_t *report;
+    Ran ran = play(HONEST[_i], &report);
+    ck_assert_msg(ran.status == 0 && strcmp(ran.out, "end\n") == 0, "%s: %s%.3000s", HONEST[_i],
+                  ran.out, ran.err);
+    json_t *findings = json_at(report, "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        ck_assert_str_eq(member_text(json_array_get(findings, i), "kind"), "uncoalesced");
+    ck_assert(!strstr(ran.err, "not GPU times") == (strcmp(HONEST[_i], "streams") != 0));
+}
+
+// A timed run queues its calls. Here the CPU device is at the other end of that queue.
+START_TEST(an_honest_scene_works_through_the_queue)
+{
+    Workshop workshop = {default_cache(), !sandbox_available(NULL)};
+    CompileRequest request = {.sources = (const char *[]){SCENES, NULL}, .arch = 75};
+    g_autoptr(Program) program = compile(&workshop, &request, NULL);
+    ck_assert(program && program->state == PROGRAM_READY);
+    Device *device = cpu_device_new(&(CpuOptions){.jobs = 1, .memory_bytes = 1 << 30, .arch = 75});
+    ck_assert_int_eq(device->ops->load(device, &program->images[0]), 0);
+    int ends[2];
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+    SandboxSpec spec = {.argv = (const char *[]){program->executable, HONEST[_i], NULL},
+                        .descriptors = &ends[1],
+                        .descriptor_count = 1,
+                        .unconfined = true};
+    Sandbox *sandbox = sandbox_start(&spec, NULL);
+    close(ends[1]);
+    Server *server = server_new(device, ends[0], &(ServerOptions){.spin = true});
+    ck_assert_int_eq(server_serve(server), SERVED_CLOSED);
+    server_free(server);
+    device->ops->destroy(device);
+    g_autofree char *output = sandbox_wait(sandbox).output;
+    ck_assert_str_eq(output, "end\n");
+}
+
+static const struct {
+    const char *scene;
+    int status;
+    const char *out, *kind, *words;
+} MISTAKES[] = {
+    {"fault", 1, "sticky\nend\n", "pointer", "host"},
+    {"assert", 1, "end\n", "assert", "n > 0"},
+    {"read-device", 1, "", "pointer", "host code used a device pointer"},
+    {"memcpy-device", 1, "", "pointer", "host code used a device pointer"},
+    {"free-device", 1, "", "pointer", "cudaFree"},
+    {"freed-managed", 1, "", "pointer", "after freeing it"},
+    {"null", 139, "", "crash", "null pointer"},
+    {"swapped", 1, "end\n", "pointer", "destination must be device memory"},
+    {"misnamed", 0, "end\n", "pointer", "puts its source on the host"},
+    {"too-long", 1, "end\n", "out-of-bounds", "256 bytes"},
+    {"negative", 1, "end\n", "out-of-bounds", "past the end"},
+    {"variable", 1, "end\n", "pointer", "cudaMemcpyToSymbol"},
+    {"no-symbol", 1, "end\n", "pointer", "no quotes"},
+    {"past-symbol", 1, "end\n", "out-of-bounds", "which has 16 bytes"},
+    {"big-block", 1, "end\n", "launch", "2048 threads"},
+    {"big-template", 1, "end\n", "launch", "is empty"},
+    {"no-stream", 1, "end\n", "launch", "never created"},
+    {"unflushed", 0, "end\n", "launch", "device 0"},
+    {"array", 1, "before\n", "unsupported", "cudaMallocArray"},
+};
+
+START_TEST(a_mistake_is_named_at_its_line)
+{
+    json_t *report;
+    Ran ran = play(MISTAKES[_i].scene, &report);
+    json_t *finding = json_at(report, "findings.0");
+    ck_assert_msg(ran.status == MISTAKES[_i].status && strcmp(ran.out, MISTAKES[_i].out) == 0 &&
+                      strcmp(member_text(finding, "kind"), MISTAKES[_i].kind) == 0,
+                  "%s gave %d: %s%.3000s", MISTAKES[_i].scene, ran.status, ran.out, ran.err);
+    assert_contains(ran.err, MISTAKES[_i].words);
+    ck_assert_str_eq(member_text(finding, "file"), SCENES);
+    g_autofree char *mark = g_strconcat("// at: ", MISTAKES[_i].scene, NULL);
+    if (strstr(read_text(SCENES), mark))
+        assert_contains(member_text(finding, "source"), mark);
+}
+
+START_TEST(kernels_print_when_the_host_waits)
+{
+    json_t *report;
+    ck_assert_str_eq(play("prints", &report).out, "host\ndevice 0\ndevice 1\ndone\nend\n");
+    ck_assert_double_eq(member_number(report, "format"), 1);
+    ck_assert_str_eq(member_text(json_at(report, "kernels.0"), "name"), "greet");
+    ck_assert_double_eq(json_number_value(json_at(report, "kernels.0.metrics.launches")), 1);
+    ck_assert(json_is_number(json_at(report, "executor_seconds")));
+}
+
+START_TEST(a_program_keeps_its_input_files_and_status)
+{
+    const char *in = scratch_file("in/a.txt", "second\n");
+    scratch_file("out/other.txt", "");
+    Ran ran = shell("echo first | \"$WARPGRADE\" run " SCENES " -- files %s %s", in,
+                    scratch_path("out/b.txt"));
+    ck_assert_int_eq(ran.status, 42);
+    ck_assert_str_eq(read_text(scratch_path("out/b.txt")), "first\nsecond\n");
+}
+
+START_TEST(a_budget_stops_kernels)
+{
+    Ran ran = warpgrade("run " SCENES " --instructions 1000 -- launches");
+    ck_assert_int_eq(ran.status, 1);
+    assert_contains(ran.err, "budget");
+}
+
+#define KERNEL_FILE(name, value)                                                                   \
+    "static __device__ int base = " value ";\n"                                                    \
+    "static __global__ void show() { printf(\"%d\\n\", base); }\n"                                 \
+    "void " name "() { show<<<1, 1>>>(); cudaDeviceSynchronize(); }\n"
+
+// Each file has its own `show` and `base`, so a launch must find its own file's.
+START_TEST(runs_several_sources_with_their_flags)
+{
+    scratch_file("include dir/common.h", "#include <stdio.h>\nvoid one(), two();\n");
+    scratch_file("one.cu", "#include <common.h>\n" KERNEL_FILE("one", "FIRST"));
+    scratch_file("src/two's $(a).cu", "#include \"common.h\"\n" KERNEL_FILE("two", "SECOND"));
+    scratch_file("main.cpp", "#include <common.h>\nint main() { two(); one(); puts(TEXT); }\n");
+    Ran ran = shell("cd %s && \"$WARPGRADE\" run one.cu main.cpp src/two* '-Iinclude dir' -DFIRST "
+                    "-D SECOND=2 '-DTEXT=\"a $b,`c`\"' --arch sm_80",
+                    scratch_path("."));
+    ck_assert_msg(strcmp(ran.out, "2\n1\na $b,`c`\n") == 0, "%s%.3000s", ran.out, ran.err);
+}
+
+START_TEST(runs_cub_and_thrust)
+{
+    Ran ran = warpgrade("run tests/data/runtime/libraries.cu");
+    ck_assert_msg(ran.status == 0 && strcmp(ran.out, "150000 150003\n3000 150003\n") == 0,
+                  "%s%.3000s", ran.out, ran.err);
+}
+
+START_TEST(refuses_bad_usage)
+{
+    static const char *const lines[] = {"",
+                                        "-- a",
+                                        "nowhere.cu",
+                                        "tests",
+                                        SCENES " " SCENES,
+                                        SCENES " --arch 7",
+                                        SCENES " --arch 11",
+                                        SCENES " -I nowhere",
+                                        SCENES " -D 1=2",
+                                        SCENES " --report a.cu"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        Ran ran = warpgrade("run %s", lines[i]);
+        ck_assert_msg(ran.status == 2 && *ran.err && !*ran.out, "%s", lines[i]);
+    }
+}
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("run");
+    TCase *tests = add_case(suite, "runtime");
+    tcase_add_loop_test(tests, an_honest_scene_has_no_error, 0, G_N_ELEMENTS(HONEST));
+    tcase_add_loop_test(tests, an_honest_scene_works_through_the_queue, 0, G_N_ELEMENTS(HONEST));
+    tcase_add_loop_test(tests, a_mistake_is_named_at_its_line, 0, G_N_ELEMENTS(MISTAKES));
+    tcase_add_test(tests, kernels_print_when_the_host_waits);
+    tests = add_case(suite, "command");
+    tcase_add_test(tests, a_program_keeps_its_input_files_and_status);
+    tcase_add_test(tests, a_budget_stops_kernels);
+    tcase_add_test(tests, runs_several_sources_with_their_flags);
+    tcase_add_test(tests, runs_cub_and_thrust);
+    tcase_add_test(tests, refuses_bad_usage);
+    return suite;
+}
