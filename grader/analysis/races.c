@@ -3,7 +3,7 @@
 // that did happen, so forgetting one can hide a race, but cannot make one up.
 #include "analysis/race_record.h"
 
-enum { MAX_PUT_OFF = 4096, STRIPE_SHIFT = 9 };
+enum { MAX_PUT_OFF = 4096, STRIPE_SHIFT = 9, SPREAD = 1 };
 
 typedef struct {
     Record last, other;
@@ -11,6 +11,9 @@ typedef struct {
 
 struct Shadow {
     uint64_t cells;
+    // For each 32 cells: 0 while untouched, SPREAD once they have records of their own, and else
+    // lane 0's record of the one coalesced store that filled them. Most outputs need no more.
+    Record *runs;
     Record *writes;
     _Atomic(Readers *) readers; // made when first needed, since outputs are seldom read
 };
@@ -24,7 +27,7 @@ typedef struct {
 } PutOff;
 
 struct SharedShadow {
-    Record last_write;
+    Record last_write, last_reader; // the latest to touch `writes`, and `readers`
     PutOff *put_off;
     uint32_t put_off_count, put_off_room;
     Readers *readers;
@@ -70,6 +73,7 @@ void races_finish(Grid *grid)
     GPtrArray *shadowed = g_steal_pointer(&grid->races.shadowed);
     for (guint i = 0; i < shadowed->len; i++) {
         Shadow *shadow = atomic_exchange(&((Allocation *)shadowed->pdata[i])->shadow, NULL);
+        pages_free(shadow->runs, shadow->cells / LANES * sizeof(Record));
         pages_free(shadow->writes, shadow->cells * sizeof(Record));
         pages_free(shadow->readers, shadow->cells * sizeof(Readers));
         g_free(shadow);
@@ -109,7 +113,8 @@ static Shadow *grow_shadow(RaceLayout *layout, Allocation *allocation, bool with
     Shadow *shadow = allocation->shadow;
     if (!shadow) {
         shadow = g_new0(Shadow, 1);
-        shadow->cells = (allocation->bytes >> layout->global_shift) + 1;
+        shadow->cells = ((allocation->bytes >> layout->global_shift) | (LANES - 1)) + 1;
+        shadow->runs = shadow_pages(shadow->cells / LANES * sizeof(Record));
         shadow->writes = shadow_pages(shadow->cells * sizeof(Record));
         allocation->shadow = shadow;
         g_ptr_array_add(layout->shadowed, allocation);
@@ -171,10 +176,10 @@ static void observe(const Visit *visit, Horizon horizon, Record *write, Readers 
         readers->other = 0;
 }
 
-LANE_HELPER void visit_read(const Visit *visit, Horizon horizon, uint32_t lane, uint64_t cell,
+LANE_HELPER void visit_read(const Visit *visit, Horizon horizon, Record own, uint64_t cell,
                             Record *write, Readers *readers)
 {
-    Record own = visit->own + lane;
+    uint32_t lane = own % LANES;
     if (G_UNLIKELY(is_rival(horizon, *write, own)))
         race_weigh(visit, lane, cell, *write);
     if (G_UNLIKELY((readers->other & RECORD_WRITE) && is_rival(horizon, readers->other, own)))
@@ -185,10 +190,10 @@ LANE_HELPER void visit_read(const Visit *visit, Horizon horizon, uint32_t lane, 
 }
 
 // A plain write stands for all before it: whatever races with those races with it too.
-LANE_HELPER void visit_write(const Visit *visit, Horizon horizon, uint32_t lane, uint64_t cell,
+LANE_HELPER void visit_write(const Visit *visit, Horizon horizon, Record own, uint64_t cell,
                              Record *write, Readers *readers)
 {
-    Record own = visit->own + lane;
+    uint32_t lane = own % LANES;
     if (G_UNLIKELY(is_rival(horizon, *write, own)) && race_weigh(visit, lane, cell, *write))
         own |= RECORD_ECHO;
     *write = own;
@@ -202,10 +207,11 @@ LANE_HELPER void visit_write(const Visit *visit, Horizon horizon, uint32_t lane,
 }
 
 // A volatile or atomic write races with less, so what it displaces is kept where there is room.
-LANE_HELPER void visit_signal(const Visit *visit, Horizon horizon, uint32_t lane, uint64_t cell,
+LANE_HELPER void visit_signal(const Visit *visit, Horizon horizon, Record own, uint64_t cell,
                               Record *write, Readers *readers)
 {
-    Record own = visit->own + lane, earlier[] = {*write, readers->last, readers->other};
+    uint32_t lane = own % LANES;
+    Record earlier[] = {*write, readers->last, readers->other};
     bool atomic = visit->memory->strength == STRENGTH_ATOMIC;
     for (size_t i = 0; i < G_N_ELEMENTS(earlier); i++)
         if (is_rival(horizon, earlier[i], own) && !(atomic && (earlier[i] & RECORD_STRONG)))
@@ -234,32 +240,67 @@ LANE_HELPER uint64_t first_cell(const Visit *visit, uint32_t lane)
 
 #define VISIT_EACH(how)                                                                            \
     EACH_LANE (lane, lanes) {                                                                      \
-        uint64_t cell = first_cell(visit, lane), end = cell + span;                                \
+        uint64_t cell = (offsets[lane] + from) >> shift, end = cell + span;                        \
         do                                                                                         \
-            how(visit, horizon, lane, cell, &writes[cell], readers ? &readers[cell] : NULL);       \
+            how(visit, horizon, own + lane, cell, &writes[cell], readers ? &readers[cell] : NULL); \
         while (++cell < end);                                                                      \
     }
 
+// The usual store: a cell a lane, which nobody has touched since the barrier. Gives the lanes left.
+LANE_HELPER uint32_t write_fresh_cells(const Visit *visit, Horizon horizon, uint32_t lanes,
+                                       Record *restrict writes)
+{
+    const uint64_t *offsets = visit->target->offsets;
+    Record own = visit->own;
+    unsigned shift = visit->shift;
+    if (visit->target->dense && lanes == ALL_LANES) {
+        Record *run = writes + (offsets[0] >> shift), live = 0;
+        for (size_t lane = 0; lane < LANES; lane++)
+            live |= is_live(horizon, run[lane]);
+        if (live)
+            return lanes;
+        for (size_t lane = 0; lane < LANES; lane++)
+            run[lane] = own + lane;
+        return 0;
+    }
+    for (; lanes; lanes &= lanes - 1) {
+        Record *write = &writes[offsets[first_lane(lanes)] >> shift];
+        if (is_live(horizon, *write))
+            break;
+        *write = own + first_lane(lanes);
+    }
+    return lanes;
+}
+
+// `readers` may be NULL for a plain store, if none of them matters.
 LANE_HELPER void visit_lanes(const Visit *visit, Horizon horizon, uint32_t lanes, Record *writes,
                              Readers *readers)
 {
-    uint32_t span = cells_spanned(visit);
+    const uint64_t *offsets = visit->target->offsets;
+    uint32_t span = cells_spanned(visit), from = visit->memory->used_from, shift = visit->shift;
+    Record own = visit->own;
+    if (!readers && span == 1)
+        lanes = write_fresh_cells(visit, horizon, lanes, writes);
     if (readers && !visit->stored)
         VISIT_EACH(visit_read)
-    else if (readers && (visit->own & RECORD_STRONG))
+    else if (readers && (own & RECORD_STRONG))
         VISIT_EACH(visit_signal)
     else
         VISIT_EACH(visit_write)
 }
 
+// All that is put off lies between the same two barriers.
 LANE_HELPER void catch_up(SharedShadow *shadow, Horizon horizon)
 {
-    for (const PutOff *load = shadow->put_off; load < shadow->put_off + shadow->put_off_count;
-         load++)
-        EACH_LANE (lane, load->own >= horizon.floor ? load->lanes : 0)
+    const PutOff *first = shadow->put_off, *end = first + shadow->put_off_count;
+    shadow->put_off_count = 0;
+    if (first->own < horizon.floor)
+        return;
+    shadow->last_reader = first->own;
+    for (const PutOff *load = first; load < end; load++)
+        EACH_LANE (lane, load->lanes)
             for (uint32_t i = 0; i < load->span; i++)
                 note_read(horizon, &shadow->readers[load->cells[lane] + i], load->own + lane);
-    shadow->put_off_count = 0;
 }
 
 LANE_HELPER void put_off(SharedShadow *shadow, const Visit *visit, Horizon horizon)
@@ -276,8 +317,10 @@ LANE_HELPER void put_off(SharedShadow *shadow, const Visit *visit, Horizon horiz
     load->own = visit->own;
     load->lanes = visit->target->lanes;
     load->span = cells_spanned(visit);
+    uint32_t from = visit->memory->used_from, shift = visit->shift;
+    const uint64_t *offsets = visit->target->offsets;
     EVERY_LANE (lane)
-        load->cells[lane] = (uint32_t)first_cell(visit, lane);
+        load->cells[lane] = ((uint32_t)offsets[lane] + from) >> shift;
 }
 
 LANE_HELPER void check_shared(const Visit *visit, Horizon horizon)
@@ -291,7 +334,37 @@ LANE_HELPER void check_shared(const Visit *visit, Horizon horizon)
         catch_up(shadow, horizon);
     if (visit->stored)
         shadow->last_write = visit->own;
-    visit_lanes(visit, horizon, visit->target->lanes, shadow->writes, shadow->readers);
+    if (!visit->stored || (visit->own & RECORD_STRONG))
+        shadow->last_reader = visit->own;
+    visit_lanes(visit, horizon, visit->target->lanes, shadow->writes,
+                shadow->last_reader >= horizon.floor ? shadow->readers : NULL);
+}
+
+LANE_HELPER void spread(Shadow *shadow, uint64_t cell)
+{
+    Record run = shadow->runs[cell / LANES];
+    if (run == SPREAD)
+        return;
+    for (size_t lane = 0; run && lane < LANES; lane++)
+        shadow->writes[cell / LANES * LANES + lane] = run + lane;
+    shadow->runs[cell / LANES] = SPREAD;
+}
+
+LANE_HELPER void visit_global(const Visit *visit, Horizon horizon, uint32_t lanes, Shadow *shadow)
+{
+    uint64_t cell = first_cell(visit, 0);
+    bool dense =
+        visit->target->dense && lanes == ALL_LANES &&
+        visit->memory->used_bytes == 1U << visit->shift &&
+        visit->memory->used_bytes == visit->memory->element_bytes * visit->memory->elements;
+    bool plain_store = (visit->own & (RECORD_WRITE | RECORD_STRONG)) == RECORD_WRITE;
+    if (dense && plain_store && cell % LANES == 0 && !shadow->runs[cell / LANES]) {
+        shadow->runs[cell / LANES] = visit->own;
+        return;
+    }
+    EACH_LANE (lane, dense ? 1 | 1U << (LANES - 1) : lanes)
+        spread(shadow, first_cell(visit, lane));
+    visit_lanes(visit, horizon, lanes, shadow->writes, shadow->readers);
 }
 
 // Blocks side by side take turns at each stripe of a shadow, so that no clash between them is lost.
@@ -308,15 +381,16 @@ LANE_HELPER void check_global(const Visit *visit, Horizon horizon)
         atomic_bool *lock = NULL;
         if (grid->parallel) {
             uint64_t stripe = first_cell(visit, first_lane(rest)) >> STRIPE_SHIFT;
-            lanes = 0;
-            EVERY_LANE (lane)
-                lanes |= (uint32_t)(first_cell(visit, lane) >> STRIPE_SHIFT == stripe) << lane;
-            lanes &= rest;
+            uint64_t alike = 0, from = visit->memory->used_from,
+                     shift = visit->shift + STRIPE_SHIFT;
+            for (uint64_t lane = 0; lane < LANES; lane++)
+                alike |= (uint64_t)((target->offsets[lane] + from) >> shift == stripe) << lane;
+            lanes = rest & (uint32_t)alike;
             lock = &grid->races.stripes[stripe % RACE_STRIPES].taken;
             while (atomic_exchange_explicit(lock, true, memory_order_acquire))
                 g_thread_yield();
         }
-        visit_lanes(visit, horizon, lanes, shadow->writes, shadow->readers);
+        visit_global(visit, horizon, lanes, shadow);
         if (lock)
             atomic_store_explicit(lock, false, memory_order_release);
     }

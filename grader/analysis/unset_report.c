@@ -72,6 +72,7 @@ void unset_demand_result(Machine *machine, const Allocation *allocation, uint64_
 {
     enum { STEP = 64 };
     bool told[UINT8_MAX + 1] = {0};
+    memory_settle(&machine->memory);
     const uint8_t *marks = allocation->marks;
     for (uint64_t at = offset, end = offset + bytes; marks && at < end; at += STEP) {
         uint8_t any = end - at < STEP;

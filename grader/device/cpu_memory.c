@@ -121,7 +121,7 @@ int cpu_write(Device *device, DeviceAddress to, const void *from, uint64_t bytes
     int status = find_range(cpu_of(device), to, bytes, "writes", &range);
     if (range.allocation) {
         memcpy(range.allocation->data + range.offset, from, bytes);
-        allocation_mark_set(range.allocation, range.offset, bytes);
+        memory_mark_set(&cpu_of(device)->machine.memory, range.allocation, range.offset, bytes);
     }
     return status;
 }
@@ -148,13 +148,14 @@ int cpu_copy(Device *device, DeviceAddress to, DeviceAddress from, uint64_t byte
         return status;
     memmove(target.allocation->data + target.offset, source.allocation->data + source.offset,
             bytes);
+    memory_settle(&self->machine.memory);
     if (target.allocation->kind == ALLOCATION_HOST)
         hand_to_host(self, source, bytes);
     else if (source.allocation->marks)
         memmove(allocation_marks(target.allocation) + target.offset,
                 source.allocation->marks + source.offset, bytes);
     else
-        allocation_mark_set(target.allocation, target.offset, bytes);
+        memory_mark_set(&self->machine.memory, target.allocation, target.offset, bytes);
     return cudaSuccess;
 }
 
@@ -164,7 +165,7 @@ int cpu_set(Device *device, DeviceAddress to, uint8_t value, uint64_t bytes)
     int status = find_range(cpu_of(device), to, bytes, "writes", &range);
     if (range.allocation) {
         memset(range.allocation->data + range.offset, value, bytes);
-        allocation_mark_set(range.allocation, range.offset, bytes);
+        memory_mark_set(&cpu_of(device)->machine.memory, range.allocation, range.offset, bytes);
     }
     return status;
 }
@@ -184,6 +185,7 @@ void cpu_device_label(Device *device, DeviceAddress address, const char *name,
 void cpu_device_unset(Device *device, DeviceAddress address, uint64_t bytes)
 {
     Allocation *allocation = memory_find(&cpu_of(device)->machine.memory, address, bytes);
+    memory_settle(&cpu_of(device)->machine.memory);
     if (allocation)
         memset(allocation_marks(allocation) + (address - allocation->address), MARK_NEVER_WRITTEN,
                bytes);

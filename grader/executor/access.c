@@ -141,6 +141,16 @@ static bool store_changes(const MemoryOp *memory, const Target *target, const St
     return false;
 }
 
+// A store to global memory usually misses the cache, which can be filled while it is checked.
+LANE_HELPER void prefetch(const Target *target)
+{
+    for (uint32_t lane = 0; lane < LANES; lane += LANES / 2)
+        __builtin_prefetch(target->data + target->offsets[lane], 1);
+    if (target->marks)
+        for (uint32_t lane = 0; lane < LANES; lane += LANES / 2)
+            __builtin_prefetch(target->marks + target->offsets[lane], 1);
+}
+
 FOR_EACH_PROCESSOR void run_store(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
 {
     const MemoryOp *memory = &op->memory;
@@ -152,6 +162,8 @@ FOR_EACH_PROCESSOR void run_store(Warp *warp, Frame *frame, const Op *op, uint32
         stored.elements[i] = slot_lanes(warp, frame, op->sources[1 + i]);
     worker->effects++;
     for (Target *target = targets; target < targets + count; target++) {
+        if (target->allocation)
+            prefetch(target);
         races_check(warp, op, memory, target, &stored);
         if (memory->releases)
             order_fence(warp, memory->block_scope);

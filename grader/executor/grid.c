@@ -151,6 +151,7 @@ static void grid_init(Grid *grid, Machine *machine, const Job *job)
 Stop machine_run(Machine *machine, const Job *job, uint64_t *executed)
 {
     machine->launches++;
+    memory_settle(&machine->memory);
     memory_tidy(&machine->memory);
     program_bind(job->program, job->launch->parameters);
     Allocation *parameters = memory_nearest(&machine->memory, PARAMETER_WINDOW);

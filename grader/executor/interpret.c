@@ -6,8 +6,12 @@
 // Gives the ALU its operands. Where idle lanes hold values, it works aside and they are kept.
 LANE_HELPER void run_alu(uint8_t *const *bases, const Op *op, uint32_t lanes, bool in_place)
 {
+    enum { USUAL_SOURCES = 3 }; // fetched without asking, which costs less than a branch
     const void *sources[ALU_MAX_SOURCES];
-    for (int i = 0; i < op->source_count; i++)
+#pragma GCC unroll 3
+    for (int i = 0; i < USUAL_SOURCES; i++)
+        sources[i] = bases[op->sources[i] & SLOT_CONSTANT] + slot_offset(op->sources[i]);
+    for (int i = USUAL_SOURCES; G_UNLIKELY(i < op->source_count); i++)
         sources[i] = bases[op->sources[i] & SLOT_CONSTANT] + slot_offset(op->sources[i]);
     void *results[ALU_MAX_RESULTS] = {bases[0] + slot_offset(op->results[0]),
                                       bases[0] + slot_offset(op->results[1])};
@@ -37,6 +41,23 @@ LANE_HELPER bool copy_slot(uint8_t *const *bases, const Op *op, uint32_t lanes, 
         memcpy(result, source, LANES * sizeof(uint64_t));
     else
         blend_slot(result, source, to, lanes);
+    return true;
+}
+
+// threadIdx and blockIdx, which every kernel starts with.
+LANE_HELPER bool read_index(const Warp *warp, uint8_t *registers, const Op *op)
+{
+    uint32_t *result = (uint32_t *)(registers + slot_offset(op->results[0])),
+             axis = op->special.axis;
+    if (op->special.name > SPECIAL_BLOCK || !(op->results[0] & SLOT_NARROW))
+        return false;
+    uint32_t block = warp->block->index[axis];
+    if (op->special.name == SPECIAL_THREAD)
+        memcpy(result, &grid_of(warp)->thread_index[axis][warp->index * LANES],
+               LANES * sizeof block);
+    else
+        EVERY_LANE (lane)
+            result[lane] = block;
     return true;
 }
 
@@ -154,7 +175,7 @@ FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand strand, uint32_t allowa
         }
         if (tracer && op->counted)
             tracer->step(tracer->data, warp->index, (uint32_t)(op - ops), active);
-        if (!active) {
+        if (!active || op->code == OP_NOTHING) {
             op++;
             continue;
         }
@@ -165,8 +186,11 @@ FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand strand, uint32_t allowa
             run_alu(bases, op, active, op->unmasked || active == whole);
             op++;
         } else if (op->code <= OP_IS_SPACE) {
-            if (op->code != OP_MOVE ||
-                !copy_slot(bases, op, active, op->unmasked || active == whole))
+            bool in_place = op->unmasked || active == whole;
+            bool done = op->code == OP_MOVE
+                            ? copy_slot(bases, op, active, in_place)
+                            : op->code == OP_SPECIAL && in_place && read_index(warp, bases[0], op);
+            if (!done)
                 run_move(warp, frame, op, active);
             op++;
         } else if (op->code <= OP_COPY) {

@@ -140,6 +140,7 @@ Allocation *memory_map(Memory *memory, uint64_t address, void *data, uint64_t by
 
 void memory_release(Memory *memory, Allocation *allocation)
 {
+    memory_settle(memory);
     if (owns_data(allocation))
         memory->used -= allocation->bytes;
     drop_contents(allocation);
@@ -195,7 +196,6 @@ Allocation *memory_nearest(const Memory *memory, uint64_t address)
 
 uint8_t *allocation_marks(Allocation *allocation)
 {
-    allocation->filled = 0;
     if (!allocation->marks) {
         allocation->marks = pages_new(allocation->bytes);
         if (!allocation->marks)
@@ -205,17 +205,22 @@ uint8_t *allocation_marks(Allocation *allocation)
     return allocation->marks;
 }
 
-void allocation_mark_set(Allocation *allocation, uint64_t offset, uint64_t bytes)
+void memory_settle(Memory *memory)
 {
-    // A large copy arrives in pieces.
-    if (allocation->filled_after != allocation->written_in)
-        allocation->filled = 0;
-    allocation->filled_after = allocation->written_in;
-    if (offset <= allocation->filled)
-        allocation->filled = MAX(allocation->filled, offset + bytes);
-    if (allocation->filled == allocation->bytes) {
-        pages_free(allocation->marks, allocation->bytes);
-        allocation->marks = NULL;
+    Allocation *allocation = g_steal_pointer(&memory->filling);
+    if (allocation && memory->filled == allocation->bytes)
+        pages_free(g_steal_pointer(&allocation->marks), allocation->bytes);
+    else if (allocation)
+        memset(allocation->marks, MARK_SET, memory->filled);
+}
+
+void memory_mark_set(Memory *memory, Allocation *allocation, uint64_t offset, uint64_t bytes)
+{
+    if (allocation != memory->filling || offset != memory->filled)
+        memory_settle(memory);
+    if (allocation->marks && (offset == 0 || memory->filling)) {
+        memory->filling = allocation;
+        memory->filled = offset + bytes;
     } else if (allocation->marks) {
         memset(allocation->marks + offset, MARK_SET, bytes);
     }

@@ -30,15 +30,17 @@ typedef struct {
     bool mangled;      // the name is a symbol
     unsigned element_bytes;
 
-    uint64_t filled, filled_after; // the host has set this many first bytes since that launch
-    uint64_t written_in;           // the latest launch that was expected to write here
-    _Atomic(Shadow *) shadow;      // the race analysis's records, during a launch
+    uint64_t written_in;      // the latest launch that was expected to write here
+    _Atomic(Shadow *) shadow; // the race analysis's records, during a launch
 } Allocation;
 
 typedef struct {
     GPtrArray *allocations; // by address
     uint64_t capacity, used;
     uint64_t next_address, made, freed;
+    // The first `filled` bytes of `filling` are set, and its marks do not say so yet.
+    Allocation *filling;
+    uint64_t filled;
 } Memory;
 
 void memory_init(Memory *memory, uint64_t capacity);
@@ -62,9 +64,13 @@ Allocation *memory_find(const Memory *memory, uint64_t address, uint64_t bytes);
 // The allocation, perhaps a freed one, that an address was most likely meant for, or NULL.
 Allocation *memory_nearest(const Memory *memory, uint64_t address);
 
-// Makes sure that the allocation has marks, for a caller that will change them.
+// Makes sure that the allocation has marks.
 uint8_t *allocation_marks(Allocation *allocation);
-void allocation_mark_set(Allocation *allocation, uint64_t offset, uint64_t bytes);
+
+// For the host's writes. Marks are up to date only after memory_settle(), so that an array that is
+// filled piece by piece never has its marks touched.
+void memory_mark_set(Memory *memory, Allocation *allocation, uint64_t offset, uint64_t bytes);
+void memory_settle(Memory *memory);
 
 // Zeroed memory whose pages cost nothing until they are touched. NULL if the system refuses.
 void *pages_new(uint64_t bytes);

@@ -201,6 +201,7 @@ void decode_function(Linker *linker, PtxFunction *function)
         refuse(&decoder, lacking);
     } else {
         Op *ops = (Op *)linker->ops->data;
+        spread_constants(ops, routine, decoder.register_count);
         find_hints(linker->program, ops, routine, decoder.register_count);
         find_joins(ops, routine);
         assign_slots(ops, routine, decoder.register_count);

@@ -10,6 +10,32 @@ typedef struct {
     Slot slot;
 } Register;
 
+// A register that is only ever a copy of a constant, such as a parameter, needs no slot at all.
+void spread_constants(Op *ops, const Routine *routine, uint32_t register_count)
+{
+    g_autofree uint32_t *writes = g_new0(uint32_t, register_count + 1);
+    g_autofree Slot *constants = g_new0(Slot, register_count + 1);
+    Op *first = ops + routine->entry, *end = ops + routine->end;
+    for (const Op *op = first; op < end; op++)
+        for (int k = 0; k < op->result_count; k++)
+            writes[register_number(op->results[k])] += is_register(op->results[k]);
+    // The second pass is for uses that come earlier in the text than the copy.
+    for (int pass = 0; pass < 2; pass++) {
+        for (Op *op = first; op < end; op++) {
+            for (int k = 0; k < op->source_count; k++)
+                if (is_register(op->sources[k]) && constants[register_number(op->sources[k])])
+                    op->sources[k] = constants[register_number(op->sources[k])];
+            Slot to = op->results[0], from = op->sources[0];
+            if (pass == 0 && op->code == OP_MOVE && !op->guard && (from & SLOT_CONSTANT) &&
+                !((to ^ from) & SLOT_WIDTH) && !(to & SLOT_PREDICATE) &&
+                writes[register_number(to)] == 1) {
+                constants[register_number(to)] = from;
+                *op = (Op){.code = OP_NOTHING, .counted = op->counted};
+            }
+        }
+    }
+}
+
 // Other lanes may run while these wait, or in between.
 static bool may_pause(const Op *op)
 {
