@@ -249,6 +249,18 @@ START_TEST(another_gpu_of_the_model_is_tried)
 }
 END_TEST
 
+// As container runtimes lay it out. The tool has the link open, and the stage is shown its folder.
+START_TEST(a_driver_behind_a_symbolic_link_is_reached_from_the_sandbox)
+{
+    ck_assert_int_eq(shell("cd '%s' && mkdir driver && cc -shared -o driver/libcuda.so.1.2 -x c "
+                           "/dev/null && ln -s libcuda.so.1.2 driver/libcuda.so.1",
+                           scratch_path(""))
+                         .status,
+                     0);
+    assert_measured(check("LD_LIBRARY_PATH=$PWD/driver:$LD_LIBRARY_PATH", PLAIN));
+}
+END_TEST
+
 START_TEST(a_locked_gpu_is_waited_for_or_passed_over)
 {
     write_course("", PLAIN);
@@ -416,6 +428,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_overrun_on_a_busy_gpu_is_not_held_against_the_student);
     tcase_add_test(tests, a_busy_host_matters_only_where_the_gpu_waits_for_it);
     tcase_add_test(tests, another_gpu_of_the_model_is_tried);
+    tcase_add_test(tests, a_driver_behind_a_symbolic_link_is_reached_from_the_sandbox);
     tcase_add_test(tests, a_locked_gpu_is_waited_for_or_passed_over);
     tcase_add_test(tests, a_lock_file_serves_every_user_and_leads_nowhere_else);
     tcase_add_test(tests, the_reference_is_checked_once_for_a_class);

@@ -113,6 +113,27 @@ static void add_gpu(GArray *mounts)
     }
 }
 
+// Bubblewrap cannot mount on a symbolic link, and a folder that is shown brings its links along. So
+// for one of those, such as the driver's libcuda.so.1, it is the target that is shown.
+static void follow_inner_links(GArray *mounts)
+{
+    for (guint i = 0; i < mounts->len; i++) {
+        Mount *link = &g_array_index(mounts, Mount, i);
+        if (!g_file_test(link->path, G_FILE_TEST_IS_SYMLINK))
+            continue;
+        bool inner = false;
+        for (guint j = 0; j < mounts->len && !inner; j++) {
+            const char *folder = g_array_index(mounts, Mount, j).path;
+            inner = path_within(link->path, folder) && strcmp(link->path, folder) != 0;
+        }
+        char *target = inner ? realpath(link->path, NULL) : NULL;
+        if (target) {
+            g_free(link->path);
+            link->path = target;
+        }
+    }
+}
+
 // Covers `path` wherever one of the folders that are shown would reveal it.
 static void hide(GArray *mounts, const char *path)
 {
@@ -166,6 +187,7 @@ static void add_files(GStrvBuilder *command, const SandboxSpec *spec)
     }
     if (spec->gpu)
         add_gpu(mounts);
+    follow_inner_links(mounts);
     g_autofree char *share = share_path(".");
     hide(mounts, share);
     hide(mounts, default_cache());
