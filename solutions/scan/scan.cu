@@ -5,7 +5,7 @@
 // posts such a sum itself. So each value is read once and written once, as in a copy.
 //
 // Like CUB's scan, this counts on a GPU starting blocks in order, so that a block never waits for
-// one that cannot start. also/look-back.cu draws tickets instead, which is a little slower.
+// one that cannot start. also/look-back.cu draws tickets instead, and needs no such promise.
 //
 // Sums are unsigned, since a part of the array may overflow an int where no prefix does.
 #include "warpgrade.h"
@@ -159,7 +159,7 @@ static unsigned prefetch_distance()
     int device, l2_bytes;
     WG_CHECK(cudaGetDevice(&device));
     WG_CHECK(cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, device));
-    return l2_bytes / 6 / (TILE * sizeof(int)) * TILE;
+    return l2_bytes / 8 / (TILE * sizeof(int)) * TILE;
 }
 
 void scan(const int *in, int *out, int n, void *scratch)

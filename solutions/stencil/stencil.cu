@@ -3,7 +3,7 @@
 // Where the width is a multiple of 4, a patch is four pixels wide and each access moves 16 bytes.
 #include "warpgrade.h"
 
-constexpr int BLOCK_WIDTH = 64, BLOCK_HEIGHT = 4;
+constexpr int BLOCK_WIDTH = 128, BLOCK_HEIGHT = 4;
 constexpr unsigned MAX_GRID_HEIGHT = 65535; // a taller image carries on in the grid's third axis
 
 template <int COLS> struct alignas(COLS * sizeof(float)) Pixels {
