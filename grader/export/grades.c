@@ -7,7 +7,7 @@
 #include "judge/judge.h"
 #include "report/terminal.h"
 
-enum { MOST_NAMED = 10 };
+enum { MOST_NAMED = 10, RARE_ONE_IN = 10 };
 
 static bool check_current(const Grades *grades, GError **error)
 {
@@ -31,6 +31,28 @@ static bool check_current(const Grades *grades, GError **error)
                           "again, which is quick, and then export.",
                           folder);
     return true;
+}
+
+// One stray file, or one student who works ahead, must not cut everybody else's grade.
+static bool check_turnout(const Grades *grades, GError **error)
+{
+    const json_t *rows = json_object_get(grades->gradebook, "students"), *assignment, *row;
+    size_t most = 0, fewest = SIZE_MAX, a, i;
+    const char *rarest = "";
+    json_array_foreach (grades->assignments, a, assignment) {
+        size_t count = 0;
+        json_array_foreach (rows, i, row)
+            count += !g_strv_contains(WORDS("", "missing", "not-attempted"),
+                                      member_text(row_result(row, assignment), "verdict"));
+        most = MAX(most, count);
+        if (count < fewest)
+            fewest = count, rarest = member_text(assignment, "name");
+    }
+    return grades->options->only || most < RARE_ONE_IN * MAX(fewest, 1) ||
+           fail_usage(error,
+                      "Only %zu of %zu students worked on %s, and it would lower every other "
+                      "grade. Name each assignment that counts with --only.",
+                      fewest, json_array_size(rows), rarest);
 }
 
 static bool select_grades(Grades *grades, GError **error)
@@ -65,8 +87,10 @@ Grades *grades_open(const ExportOptions *options, GError **error)
                        json_array(),      json_array(),
                        json_object(),     0,
                        g_string_new(NULL)};
-    return check_current(grades, error) && select_grades(grades, error) ? g_steal_pointer(&grades)
-                                                                        : NULL;
+    return check_current(grades, error) && select_grades(grades, error) &&
+                   check_turnout(grades, error)
+               ? g_steal_pointer(&grades)
+               : NULL;
 }
 
 void grades_free(Grades *grades)
@@ -220,5 +244,9 @@ bool grades_deliver(const Grades *grades, const char *bytes, size_t length, GErr
         fprintf(stderr, "%s %s", i ? "," : "",
                 member_text(json_array_get(grades->assignments, i), "name"));
     print_ink(stderr, INK_PLAIN, ".\n%s", grades->remarks->str);
+    if (member_flag(grades->gradebook, "lateness_unknown"))
+        print_ink(stderr, INK_WARN,
+                  "Lateness was unknown for some hand-ins, and cost them nothing. "
+                  "`warpgrade grade` takes times from --worksheet or --roster.\n");
     return true;
 }
