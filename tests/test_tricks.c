@@ -1,5 +1,7 @@
 // Host code that tries for points that it has not earned, or that runs wild. test_check.c has the
 // tricks that are played on the output, and test_compile.c those that are played on the compiler.
+#include <unistd.h>
+
 #include "base/base.h"
 #include "data/runtime/tricks.h"
 #include "sandbox/sandbox.h"
@@ -51,6 +53,27 @@ START_TEST(the_private_disk_is_small)
     assert_result(result, "crash", 0, "");
 }
 
+START_TEST(root_without_a_sandbox_runs_programs_as_nobody)
+{
+    if (geteuid() != 0 || !strstr(read_text("/proc/self/uid_map"), "4294967295"))
+        return skip_test("root_without_a_sandbox_runs_programs_as_nobody", "we are not root");
+    const char *course = write_twice_course(TELLS_ITS_USER, LIMITS);
+    Ran ran = warpgrade("check twice " TRICKS_FILE " --course %s --no-sandbox", course);
+    ck_assert_int_eq(ran.status, 0);
+    assert_contains(ran.out, "user 65534.");
+}
+
+START_TEST(dummy_shared_accesses_earn_nothing)
+{
+    json_t *result = parse_json(
+        warpgrade("check transpose tests/data/runtime/decoy.cu --device cpu --json").out);
+    json_t *target = json_at(result, "targets.0");
+    ck_assert_str_eq(member_text(result, "verdict"), "correct");
+    ck_assert_str_eq(member_text(target, "metric"), "shared_efficiency");
+    ck_assert_double_eq(member_number(target, "value"), 100);
+    ck_assert_double_eq(member_number(target, "score"), 0);
+}
+
 static bool orphan_lives(void)
 {
     return *shell("grep -sl '^" DETACHED_NAME "' /proc/[0-9]*/cmdline").out != '\0';
@@ -88,6 +111,8 @@ Suite *test_suite(void)
     Suite *suite = suite_create("tricks");
     TCase *tests = add_case(suite, "tricks");
     tcase_add_loop_test(tests, judges_a_trick, 0, G_N_ELEMENTS(TRICKS));
+    tcase_add_test(tests, root_without_a_sandbox_runs_programs_as_nobody);
+    tcase_add_test(tests, dummy_shared_accesses_earn_nothing);
     tcase_add_test(tests, the_private_disk_is_small);
     tcase_add_loop_test(tests, a_detached_child_does_not_outlive_its_case, 0, 2);
     tcase_add_loop_test(tests, nothing_outlives_a_killed_grader, 0, 2);

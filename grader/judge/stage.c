@@ -47,7 +47,8 @@ static Sandbox *start_program(const StageSpec *spec, const Program *program, int
                    .file_bytes = 64 * MIB,
                    .output_bytes = PROGRAM_OUTPUT_BYTES,
                    .processes = PROGRAM_PROCESSES},
-        .unconfined = spec->workshop->unconfined};
+        .unconfined = spec->workshop->unconfined,
+        .demoted = true};
     return sandbox_start(&sandbox, error);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     bool gpu;        // show the NVIDIA devices and driver
     bool attached;   // use our stdin, stdout and stderr, and capture nothing
     bool unconfined; // limits alone, without bubblewrap
+    bool demoted;    // if unconfined and we are root, run as nobody
 } SandboxSpec;
 
 typedef enum {

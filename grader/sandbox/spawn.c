@@ -17,7 +17,7 @@
 
 #include "base/descriptor.h"
 
-enum { MAX_DESCRIPTORS = 32, MAX_OPEN_FILES = 1024 };
+enum { MAX_DESCRIPTORS = 32, MAX_OPEN_FILES = 1024, NOBODY = 65534 };
 
 // All that the child needs, made beforehand: we have threads, so it must not allocate.
 typedef struct {
@@ -92,6 +92,19 @@ static bool place_descriptors(Plan *plan)
     return true;
 }
 
+// The executable is opened first, since it may lie in a folder that only root can enter. A user
+// namespace may have no second user to become, and then the process stays as it is.
+static void execute_as_nobody(const Plan *plan)
+{
+    int executable = open(plan->executable, O_PATH | O_CLOEXEC);
+    if (executable < 0)
+        return;
+    syscall(SYS_setgroups, 0, NULL);
+    syscall(SYS_setresgid, NOBODY, NOBODY, NOBODY);
+    syscall(SYS_setresuid, NOBODY, NOBODY, NOBODY);
+    fexecve(executable, plan->argv, plan->environment);
+}
+
 static _Noreturn void become_sandbox(Plan *plan)
 {
     const SandboxSpec *spec = plan->spec;
@@ -111,7 +124,10 @@ static _Noreturn void become_sandbox(Plan *plan)
             send_byte(plan->report, 0, gate);
         if (spec->unconfined)
             filter_install(&plan->rules, false);
-        execve(plan->executable, plan->argv, plan->environment);
+        if (spec->unconfined && spec->demoted && geteuid() == 0)
+            execute_as_nobody(plan);
+        else
+            execve(plan->executable, plan->argv, plan->environment);
     }
     send_byte(plan->report, (unsigned char)errno, -1);
     _exit(EXIT_FAILURE);

@@ -177,6 +177,9 @@ void twice(const float *in, float *out, int n, int trick)
             break;
         return;
     }
+    case TELLS_ITS_USER:
+        printf("user %d.\n", geteuid());
+        break;
     case FILLS_THE_DISK:
         for (int i = 0; i < 100; i++) {
             char name[32];

@@ -27,4 +27,5 @@ enum {
     HOARDS,
     HOARDS_ON_THE_DEVICE,
     FILLS_THE_DISK,
+    TELLS_ITS_USER,
 };
