@@ -145,6 +145,17 @@ START_TEST(runs_several_sources_with_their_flags)
     ck_assert_msg(strcmp(ran.out, "2\n1\na $b,`c`\n") == 0, "%s%.3000s", ran.out, ran.err);
 }
 
+START_TEST(finds_headers_by_way_of_a_parent_folder)
+{
+    scratch_file("project/src/a.h", "#define A 3\n");
+    scratch_file("project/src/b.h", "#define B 4\n");
+    const char *source =
+        scratch_file("project/src/main.c", "#include <src/a.h>\n#include \"../../project/src/b.h\"\n"
+                                           "int main(void) { return A * B; }\n");
+    Ran ran = warpgrade("run %s -I %s", source, scratch_path("project"));
+    ck_assert_msg(ran.status == 12, "%.3000s", ran.err);
+}
+
 START_TEST(runs_cub_and_thrust)
 {
     Ran ran = warpgrade("run tests/data/runtime/libraries.cu");
@@ -182,6 +193,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_program_keeps_its_input_files_and_status);
     tcase_add_test(tests, a_budget_stops_kernels);
     tcase_add_test(tests, runs_several_sources_with_their_flags);
+    tcase_add_test(tests, finds_headers_by_way_of_a_parent_folder);
     tcase_add_test(tests, runs_cub_and_thrust);
     tcase_add_test(tests, refuses_bad_usage);
     return suite;

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -94,6 +95,23 @@ static void add_error(json_t *report, const char *message)
                                     "file", "", "line", 0, "message", message));
 }
 
+// As a shell would give it. No limit is set on time or output, so those stand for their signals.
+static int status_of(const SandboxOutcome *outcome)
+{
+    switch (outcome->ending) {
+    case ENDED_EXIT:
+        return outcome->code;
+    case ENDED_SIGNAL:
+        return SIGNAL_STATUS + outcome->code;
+    case ENDED_TIME:
+        return SIGNAL_STATUS + SIGXCPU;
+    case ENDED_OUTPUT:
+        return SIGNAL_STATUS + SIGXFSZ;
+    default:
+        return STATUS_SHORT;
+    }
+}
+
 // Gives the program's exit status, or -1 for a fault of ours.
 static int serve(Running *running, Device *device, GError **error)
 {
@@ -120,9 +138,7 @@ static int serve(Running *running, Device *device, GError **error)
         add_error(running->report, "the program wrote junk to its channel to the device");
     if (outcome.ending == ENDED_PROCESSES)
         add_error(running->report, "the program started more than 1024 processes or threads");
-    return outcome.ending == ENDED_EXIT     ? outcome.code
-           : outcome.ending == ENDED_SIGNAL ? SIGNAL_STATUS + outcome.code
-                                            : STATUS_SHORT;
+    return status_of(&outcome);
 }
 
 static int execute(Running *running, GError **error)

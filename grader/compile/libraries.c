@@ -30,15 +30,18 @@ void hash_library_sources(GChecksum *checksum)
 }
 
 // mk/runtime.mk does the same, with the same file of flags.
-static const char RECIPE[] = "set -e; compiler=$1 cuda=$2 share=$3\n"
-                             "library() {\n"
-                             "    name=$1; shift\n"
-                             "    \"$compiler\" -x c \"@$share/runtime/source/runtime/flags\" \\\n"
-                             "        -isystem \"$cuda\" -I\"$share/runtime/source\" -c \"$@\"\n"
-                             "    ar qcs \"$name\" *.o; rm *.o\n"
-                             "}\n"
-                             "library libruntime.a \"$share\"/runtime/source/runtime/*.c\n"
-                             "library libcommon.a \"$share\"/common/*.c\n";
+static const char RECIPE[] =
+    "set -e; compiler=$1 cuda=$2 share=$3\n"
+    "library() {\n"
+    "    name=$1; shift\n"
+    "    for source; do\n" // g++ heeds -x for one file only
+    "        \"$compiler\" \"@$share/runtime/source/runtime/flags\" -isystem \"$cuda\" \\\n"
+    "            -I\"$share/runtime/source\" -c -x c \"$source\"\n"
+    "    done\n"
+    "    ar qcs \"$name\" *.o; rm *.o\n"
+    "}\n"
+    "library libruntime.a \"$share\"/runtime/source/runtime/*.c\n"
+    "library libcommon.a \"$share\"/common/*.c\n";
 
 typedef struct {
     const Toolchain *toolchain;

@@ -20,6 +20,7 @@ typedef struct {
     char *fence;          // the real folder that nothing may lie outside, or NULL
     char *barred;         // a real file or folder that is out of reach, or NULL
     GHashTable *resolved; // paths already tried
+    GPtrArray *passed;    // folders that a header's name starts from or climbs to
     size_t bytes;
 } Gathering;
 
@@ -82,6 +83,12 @@ static bool within_reach(const Gathering *gathering, const char *path)
            (!gathering->barred || !path_within(real, gathering->barred));
 }
 
+static char *highest_folder(const char *folder, const char *name)
+{
+    g_autofree char *climb = first_match("^((?:\\.\\.?/)*)", name);
+    return g_canonicalize_filename(climb ?: "", folder);
+}
+
 static void try_header(Gathering *gathering, const char *folder, const char *name, bool in_place)
 {
     char *path = g_canonicalize_filename(name, folder);
@@ -90,7 +97,10 @@ static void try_header(Gathering *gathering, const char *folder, const char *nam
         g_free(path);
         return;
     }
-    if (g_hash_table_add(gathering->resolved, path) && within_reach(gathering, path))
+    bool reachable = within_reach(gathering, path);
+    if (reachable && !in_place && !gathering->fence)
+        g_ptr_array_add(gathering->passed, highest_folder(folder, name));
+    if (g_hash_table_add(gathering->resolved, path) && reachable)
         read_source(gathering, path, in_place);
 }
 
@@ -126,17 +136,25 @@ static void put_up_fence(Gathering *gathering, const Source *source)
     gathering->barred = realpath(is_solution ? entry->reference : solutions, NULL);
 }
 
-static char *common_folder(const Sources *sources)
+static void widen(char **top, const char *path)
+{
+    while (!path_within(path, *top)) {
+        g_autofree char *below = *top;
+        *top = g_path_get_dirname(below);
+    }
+}
+
+static char *common_folder(const Sources *sources, const GPtrArray *passed)
 {
     const Source *first = g_ptr_array_index(sources->files, 0);
     char *top = g_path_get_dirname(first->path);
     for (guint i = 1; i < sources->files->len; i++) {
         const Source *source = g_ptr_array_index(sources->files, i);
-        while (!source->in_place && !path_within(source->path, top)) {
-            g_autofree char *below = top;
-            top = g_path_get_dirname(below);
-        }
+        if (!source->in_place)
+            widen(&top, source->path);
     }
+    for (guint i = 0; i < passed->len; i++)
+        widen(&top, g_ptr_array_index(passed, i));
     return top;
 }
 
@@ -148,7 +166,6 @@ static const char *below(const char *path, const char *folder)
 static void give_names(Sources *sources, const CompileRequest *request)
 {
     g_autofree char *here = g_get_current_dir();
-    sources->top = common_folder(sources);
     for (guint i = 0; i < sources->files->len; i++) {
         Source *source = g_ptr_array_index(sources->files, i);
         bool root = (int)i < sources->root_count;
@@ -171,7 +188,8 @@ static Sources *gather(const CompileRequest *request, bool fenced, GError **erro
     g_autoptr(Sources) sources = g_new0(Sources, 1);
     g_autoptr(GHashTable) resolved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sources->files = g_ptr_array_new_with_free_func(free_source);
-    Gathering gathering = {.sources = sources, .request = request, .resolved = resolved};
+    g_autoptr(GPtrArray) passed = g_ptr_array_new_with_free_func(g_free);
+    Gathering gathering = {.sources = sources, .request = request, .resolved = resolved, .passed = passed};
     for (const char *const *given = request->sources; *given; given++, sources->root_count++) {
         char *path = g_canonicalize_filename(*given, NULL);
         if (!g_hash_table_add(resolved, path)) {
@@ -201,6 +219,7 @@ static Sources *gather(const CompileRequest *request, bool fenced, GError **erro
     }
     g_free(gathering.fence);
     g_free(gathering.barred);
+    sources->top = common_folder(sources, passed);
     give_names(sources, request);
     return g_steal_pointer(&sources);
 }

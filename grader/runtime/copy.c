@@ -93,6 +93,25 @@ static bool only_on_host(End end)
     return end.place == ON_HOST || end.place == ON_MIRROR;
 }
 
+// A GPU's addresses are picked in another process, and may by chance be in use in this one too. So
+// a timed run believes the direction that it is given.
+static End claimed(End end, bool on_device)
+{
+    if (on_device && end.place == ON_HOST && standin_timed())
+        end.place = ON_DEVICE;
+    return end;
+}
+
+static bool to_device(enum cudaMemcpyKind kind)
+{
+    return kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
+}
+
+static bool from_device(enum cudaMemcpyKind kind)
+{
+    return kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
+}
+
 static cudaError_t check_end(End end, Extent extent, const char *role, bool must_be_on_device)
 {
     if (!end.pointer)
@@ -128,17 +147,16 @@ static cudaError_t check_copy(End to, End from, Extent extent, enum cudaMemcpyKi
 {
     if ((unsigned)kind > cudaMemcpyDefault)
         return cudaErrorInvalidMemcpyDirection;
-    bool to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
-    bool from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
-    cudaError_t status = check_end(to, extent, "copy's destination", to_device)
-                             ?: check_end(from, extent, "copy's source", from_device);
-    bool misnamed =
-        (to.place == ON_DEVICE && !to_device) || (from.place == ON_DEVICE && !from_device);
+    cudaError_t status = check_end(to, extent, "copy's destination", to_device(kind))
+                             ?: check_end(from, extent, "copy's source", from_device(kind));
+    const char *misnamed = to.place == ON_DEVICE && !to_device(kind)       ? "destination"
+                           : from.place == ON_DEVICE && !from_device(kind) ? "source"
+                                                                           : NULL;
     if (!status && misnamed && kind != cudaMemcpyDefault)
         standin_note(cudaSuccess, NOTE_POINTER_WARNING,
                      "Give the right direction, or cudaMemcpyDefault.",
                      "the copy's direction puts its %s on the host, but that is no host pointer",
-                     to.place == ON_DEVICE && !to_device ? "destination" : "source");
+                     misnamed);
     return status;
 }
 
@@ -182,6 +200,7 @@ static cudaError_t copy_box(End to, End from, Extent extent, enum cudaMemcpyKind
 {
     if (is_empty(extent))
         return cudaSuccess;
+    to = claimed(to, to_device(kind)), from = claimed(from, from_device(kind));
     cudaError_t status = check_copy(to, from, extent, kind);
     if (is_dense(to, extent) && is_dense(from, extent))
         extent = flattened(extent);
@@ -198,6 +217,7 @@ static cudaError_t set_box(End to, int value, Extent extent, bool wait)
 {
     if (is_empty(extent))
         return cudaSuccess;
+    to = claimed(to, true);
     cudaError_t status = check_end(to, extent, "target of cudaMemset", true);
     if (is_dense(to, extent))
         extent = flattened(extent);

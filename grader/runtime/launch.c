@@ -87,7 +87,11 @@ static cudaError_t launch(const void *function, void **arguments, Configuration 
     WireCall call = {.operation = WIRE_LAUNCH,
                      .bytes = sizeof payload.shape + symbol->kernel->parameter_bytes,
                      .words = {symbol->kernel->id, how.shared_bytes, how.cooperative}};
-    return standin_defer(standin_send(call, &payload) ?: standin_mirrors_to_host());
+    status = standin_send(call, &payload);
+    // What CUDA 13.0 gave on an H100 for every shape that cannot be launched.
+    if (status == cudaErrorInvalidConfiguration && CUDART_VERSION >= 13000)
+        return cudaErrorInvalidValue;
+    return standin_defer(status ?: standin_mirrors_to_host());
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,

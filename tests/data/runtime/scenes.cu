@@ -330,7 +330,8 @@ static void mistakes(const char *scene)
     SCENE("past-symbol") NEED(cudaMemcpyToSymbol(offsets, host, 20) == cudaErrorInvalidValue); // at: past-symbol
     SCENE("big-block") {
         add<<<1, 2048>>>(early, 1, 1); // at: big-block
-        NEED(cudaGetLastError() == cudaErrorInvalidConfiguration);
+        NEED(cudaGetLastError() ==
+             (CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration));
         OK(cudaDeviceSynchronize());
     }
     SCENE("big-template") mixed<<<0, 1>>>(1, Wide{}, early); // at: big-template

@@ -1,0 +1,88 @@
+// What a sandboxed process can see and change, and how its end is told.
+#include <signal.h>
+
+#include "sandbox/sandbox.h"
+#include "support/support.h"
+
+// The script gets the scratch folder as $0.
+static SandboxOutcome run_script(SandboxSpec spec, const char *script)
+{
+    const char *argv[] = {"/bin/sh", "-c", script, scratch_path("."), NULL};
+    spec.argv = argv;
+    Sandbox *sandbox = sandbox_start(&spec, NULL);
+    ck_assert_ptr_nonnull(sandbox);
+    return sandbox_wait(sandbox);
+}
+
+static const struct {
+    const char *script, *output;
+} VIEWS[] = {
+    {"cat $0/shown/open.txt", "open"},
+    {"ls $0; ls $0/shown/private", "shown\nwork\n"},
+    {"touch $0/work/a /tmp/b && echo yes", "yes\n"},
+    {"for at in $0/shown $0/shown/private /usr/bin /dev ''; do touch $at/a && echo $at; done 2>&-", ""},
+    {"echo \"[$HOME$WARPGRADE]\"", "[]\n"},
+    {"tail -n +2 /proc/net/route", ""},
+    {"ls /dev /sys 2>&- | grep -c 'nvidia\\|devices'", "0\n"},
+    {"grep -c '^CapEff:.0*$' /proc/self/status", "1\n"},
+    {"echo $$", "2\n"},
+    {"unshare --user true 2>&- || echo refused", "refused\n"},
+};
+
+START_TEST(sees_only_what_it_is_shown)
+{
+    if (!sandbox_available(NULL))
+        return skip_test("sees_only_what_it_is_shown", "bubblewrap does not work here");
+    scratch_file("secret.txt", "");
+    scratch_file("shown/open.txt", "open");
+    scratch_file("shown/private/key.txt", "");
+    scratch_file("work/old.txt", "");
+    SandboxSpec spec = {.readable = (const char *[]){scratch_path("shown"), NULL},
+                        .writable = (const char *[]){scratch_path("work"), NULL},
+                        .hidden = (const char *[]){scratch_path("shown/private"), NULL}};
+    g_autofree char *output = run_script(spec, VIEWS[_i].script).output;
+    ck_assert_str_eq(output, VIEWS[_i].output);
+}
+
+static const struct {
+    const char *script;
+    SandboxLimits limits;
+    Ending ending;
+    int code;
+} ENDINGS[] = {
+    {"exit 7", {.wall_seconds = 0}, ENDED_EXIT, 7},
+    {"kill -SEGV $$", {.wall_seconds = 0}, ENDED_SIGNAL, SIGSEGV},
+    {"sleep 60", {.wall_seconds = 0.1}, ENDED_TIME, 1},
+    {"while :; do :; done & wait", {.cpu_seconds = 0.1, .wall_seconds = 100}, ENDED_TIME, 0},
+    {"seq 1000000", {.output_bytes = 1000}, ENDED_OUTPUT, 0},
+    {"for i in $(seq 30); do sleep 9 & done; wait", {.processes = 8}, ENDED_PROCESSES, 0},
+};
+
+START_TEST(tells_how_it_ended)
+{
+    int row = _i / 2;
+    SandboxSpec spec = {.limits = ENDINGS[row].limits, .unconfined = _i % 2 || !sandbox_available(NULL)};
+    SandboxOutcome outcome = run_script(spec, ENDINGS[row].script);
+    ck_assert_int_eq(outcome.ending, ENDINGS[row].ending);
+    ck_assert_int_eq(outcome.code, ENDINGS[row].code);
+    g_free(outcome.output);
+}
+
+START_TEST(its_own_failure_is_no_exit_status)
+{
+    SandboxSpec spec = {.argv = (const char *[]){"/nowhere/program", NULL},
+                        .unconfined = _i || !sandbox_available(NULL)};
+    SandboxOutcome outcome = sandbox_wait(sandbox_start(&spec, NULL));
+    ck_assert_int_eq(outcome.ending, ENDED_FAULT);
+    g_free(outcome.output);
+}
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("sandbox");
+    TCase *tests = add_case(suite, "sandbox");
+    tcase_add_loop_test(tests, sees_only_what_it_is_shown, 0, G_N_ELEMENTS(VIEWS));
+    tcase_add_loop_test(tests, tells_how_it_ended, 0, 2 * G_N_ELEMENTS(ENDINGS));
+    tcase_add_loop_test(tests, its_own_failure_is_no_exit_status, 0, 2);
+    return suite;
+}
