@@ -189,7 +189,7 @@ START_TEST(a_stray_file_cuts_nobodys_grade)
     Ran refused = warpgrade("export canvas out -o up.csv");
     ck_assert_int_eq(refused.status, 2);
     assert_contains(refused.err, "--only");
-    assert_contains(export_grades("canvas out --only twice -o up.csv").err, "Lateness was unknown");
+    assert_contains(export_grades("canvas out --only twice -o up.csv").err, "Lateness is unknown");
     assert_contains(read_text("up.csv"), "\n10,10,10,,100.00\n");
 }
 END_TEST

@@ -141,6 +141,15 @@ static const struct {
      "id,name,email\n42,A,\nab12,B,\n7,C,cd@example.org\n8,Zoë Ünal,\n9,E,\n",
      "0042 (A): twice.cu\n9 (E): missing\nAB12 (B): twice.cu\nUnal, Zoe (Zoë Ünal): twice.cu\n"
      "cd (C): twice.cu"},
+    // A team typed in two ways, teams that only look alike, and a word for no team
+    {"1/twice.cu\n3/twice.cu\n5/twice.cu",
+     "id,team\n1.0,Red 1\n2.0,red1.\n---,---\n3,1.11\n4,11.1\n5,n/a\n6,N/A\n",
+     "1: twice.cu\n2: twice.cu\n3: twice.cu\n4: missing\n5: twice.cu\n6: missing"},
+    {"1.11_2_assignsubmission_file/a/twice.cu\n11.1_1_assignsubmission_file/b/twice.cu\n"
+     "CD_7_assignsubmission_file/c/twice.cu",
+     WORKSHEET_HEADER "Participant 1,A,,1.11,,-\nParticipant 2,B,,11.1,,-\n"
+                      "Participant 3,C,,C/D,,-\nParticipant 4,D,,111,,-\n",
+     "1 (A): a/twice.cu\n2 (B): b/twice.cu\n3 (C): c/twice.cu\n4 (D): missing"},
     // A lab section is not a team
     {"a/twice.cu", "id,group\na,Monday\nb,Monday\n", "a: twice.cu\nb: missing"},
 };

@@ -221,20 +221,14 @@ static json_t *build_rows(const Class *class, const json_t *assignments, json_t 
     return list;
 }
 
-static int count_unknown_lateness(const Class *class)
-{
-    int unknown = 0;
-    for (guint i = 0; i < class->entry_count; i++)
-        unknown += class->entries[i].lateness_unknown;
-    return unknown;
-}
-
 static json_t *build_warnings(const Class *class)
 {
     json_t *warnings = json_array();
     for (guint i = 0; i < class->download->warnings->len; i++)
         json_array_append_new(warnings, json_text(class->download->warnings->pdata[i]));
-    int unknown = count_unknown_lateness(class);
+    int unknown = 0;
+    for (guint i = 0; i < class->entry_count; i++)
+        unknown += class->entries[i].lateness_unknown;
     if (unknown)
         json_array_append_new(warnings,
                               json_textf("Lateness is unknown for %d hand-in%s, so no penalty was "
@@ -250,12 +244,12 @@ json_t *gradebook_build(const Class *class)
     for (guint i = 0; i < class->assignments->len; i++)
         json_array_append_new(assignments, describe_assignment(class->assignments->pdata[i]));
     json_t *rows = build_rows(class, assignments, warnings);
-    return json_pack("{si so ss sI ss? sf ss so so so sb}", "format", 1, "title",
+    return json_pack("{si so ss sI ss? sf ss so so so}", "format", 1, "title",
                      json_text(class->options->course->title), "layout", class->download->layout,
                      "seed", (json_int_t) class->store->seed, "gpu", class->store->gpu,
                      "lms_points", class->download->lms_points, "overrides_sha256",
                      class->overrides_sha256, "assignments", assignments, "students", rows,
-                     "warnings", warnings, "lateness_unknown", count_unknown_lateness(class) > 0);
+                     "warnings", warnings);
 }
 
 json_t *gradebook_changes(const json_t *before, const json_t *after)

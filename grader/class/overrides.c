@@ -144,12 +144,13 @@ static bool read_row(Overrides *overrides, const Row *row, const Course *course,
     return true;
 }
 
-// A misspelt title would lose its whole column without a word.
-static bool find_columns(Overrides *overrides, GError **error)
+// A misspelt title would lose its whole column, so a strange one passes only if none is lacking.
+static bool find_columns(Overrides *overrides, Download *download, GError **error)
 {
     const Sheet *sheet = overrides->sheet;
+    bool complete = true;
     for (int field = 0; field < FIELD_COUNT; field++)
-        overrides->columns[field] = sheet_column(sheet, WORDS(TITLES[field]));
+        complete &= (overrides->columns[field] = sheet_column(sheet, WORDS(TITLES[field]))) >= 0;
     if (overrides->columns[ID] < 0 && sheet->header->cells->len > 0)
         return fail_usage(error,
                           "%s:%d: the header must be id,assignment,score,extension,file,comment",
@@ -161,7 +162,9 @@ static bool find_columns(Overrides *overrides, GError **error)
             !*title || g_strv_contains(WORDS("name", "email", "note", "notes", "reason"), letters);
         for (int field = 0; field < FIELD_COUNT; field++)
             read |= overrides->columns[field] == (int)column;
-        if (!read)
+        if (!read && complete && !g_strv_contains(TITLES, letters))
+            download_warn(download, "The column '%s' of " OVERRIDES_FILE " was not used.", title);
+        else if (!read)
             return fail_usage(error,
                               "%s:%d: the column '%s' is unknown or repeated. Did you mean "
                               "'%s'? For remarks of your own, use 'note'.",
@@ -180,7 +183,8 @@ Overrides *overrides_read(const char *folder, const Course *course, const Assign
     g_autofree char *path = g_build_filename(folder, OVERRIDES_FILE, NULL);
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return g_steal_pointer(&overrides);
-    if (!(overrides->sheet = sheet_read(path, TITLES, error)) || !find_columns(overrides, error))
+    if (!(overrides->sheet = sheet_read(path, TITLES, error)) ||
+        !find_columns(overrides, download, error))
         return NULL;
 
     g_autoptr(People) index = people_index(download->students), others = people_index(absent);

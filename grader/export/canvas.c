@@ -170,13 +170,27 @@ static bool add_grades(Grades *grades, const GArray *slots, const Listed *listed
     return any;
 }
 
+// The columns that say who a row is, under the titles and in the order that Canvas demands.
+static void add_identity(GPtrArray *cells, const Sheet *sheet, const Row *row)
+{
+    for (const char *const *title =
+             WORDS("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID",
+                   "Integration ID", "Root Account", "Section");
+         *title; title++) {
+        int column = sheet_column(sheet, WORDS(*title));
+        if (column >= 0)
+            add_text(cells, row == sheet->header ? *title : row_cell(row, column));
+    }
+}
+
 static bool write_from(Grades *grades, const Roster *worksheet, GString *out, GError **error)
 {
     const Sheet *sheet = worksheet->sheet;
-    int section = sheet_column(sheet, WORDS("section"));
-    if (section < 0)
+    if (sheet_column(sheet, WORDS("student", "last name")) < 0 ||
+        sheet_column(sheet, WORDS("id")) < 0 || sheet_column(sheet, WORDS("section")) < 0)
         return fail_usage(error,
-                          "%s has no Section column, so it is not a gradebook that Canvas exported",
+                          "%s lacks one of the columns Student, ID and Section, so it is not a "
+                          "gradebook that Canvas exported",
                           sheet->path);
     g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(Slot));
     g_array_set_clear_func(slots, slot_clear);
@@ -187,8 +201,7 @@ static bool write_from(Grades *grades, const Roster *worksheet, GString *out, GE
     // Canvas would take another number in that row as the assignment's new maximum.
     const Row *possible = grades->options->maximum > 0 ? NULL : worksheet->points_possible;
     for (const Row *const *row = (const Row *[]){sheet->header, possible, NULL}; *row; row++) {
-        for (int column = 0; column <= section; column++)
-            add_text(cells, row_cell(*row, column));
+        add_identity(cells, sheet, *row);
         for (guint i = 0; i < slots->len; i++) {
             const Slot *slot = &g_array_index(slots, Slot, i);
             g_ptr_array_add(cells, *row == sheet->header ? g_strdup(row_cell(*row, slot->column))
@@ -200,8 +213,7 @@ static bool write_from(Grades *grades, const Roster *worksheet, GString *out, GE
     for (guint i = 0; i < worksheet->people->len; i++) {
         const Listed *listed = worksheet->people->pdata[i];
         g_ptr_array_set_size(cells, 0);
-        for (int column = 0; column <= section; column++)
-            add_text(cells, row_cell(listed->row, column));
+        add_identity(cells, sheet, listed->row);
         if (rows[i] && add_grades(grades, slots, listed, rows[i], cells)) {
             end_row(out, cells);
             grades->exported++;

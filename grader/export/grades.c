@@ -244,9 +244,10 @@ bool grades_deliver(const Grades *grades, const char *bytes, size_t length, GErr
         fprintf(stderr, "%s %s", i ? "," : "",
                 member_text(json_array_get(grades->assignments, i), "name"));
     print_ink(stderr, INK_PLAIN, ".\n%s", grades->remarks->str);
-    if (member_flag(grades->gradebook, "lateness_unknown"))
-        print_ink(stderr, INK_WARN,
-                  "Lateness was unknown for some hand-ins, and cost them nothing. "
-                  "`warpgrade grade` takes times from --worksheet or --roster.\n");
+    // This is the last moment at which they can stop a wrong grade.
+    const json_t *warnings = json_object_get(grades->gradebook, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        print_ink(stderr, INK_WARN, "Warning from grading: %s\n",
+                  json_string_value(json_array_get(warnings, i)));
     return true;
 }

@@ -44,8 +44,10 @@ static void add_key(GPtrArray *keys, Way way, char *owned_text)
 static GPtrArray *keys_of(const Person *person, Way way, bool filed)
 {
     GPtrArray *keys = g_ptr_array_new_with_free_func(g_free);
-    if (way == BY_TEAM && !(filed && *person->team)) {
-        add_key(keys, way, letters_of(filed ? person->name : person->team));
+    if (way <= BY_TEAM_LETTERS && !(filed && *person->team)) {
+        const char *team = filed ? person->name : person->team;
+        add_key(keys, way,
+                way == BY_TEAM ? g_strdelimit(g_strdup(team), "_", ' ') : letters_of(team));
     } else if (way == BY_ID) {
         add_key(keys, way, g_strdup(person->id));
     } else if (way == BY_ALIAS) {
@@ -114,7 +116,7 @@ int *people_match(const GPtrArray *listed, const GPtrArray *found, const Way *wa
                 claims[wanted[i]]++;
         }
         for (guint i = 0; i < listed->len; i++) {
-            if (wanted[i] >= 0 && (claims[wanted[i]] == 1 || *ways == BY_TEAM)) {
+            if (wanted[i] >= 0 && (claims[wanted[i]] == 1 || *ways <= BY_TEAM_LETTERS)) {
                 matches[i] = wanted[i];
                 taken[wanted[i]] = true;
             }

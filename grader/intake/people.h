@@ -10,11 +10,12 @@ typedef struct {
 } Person;
 
 typedef enum {
-    BY_NOTHING, // ends a list of ways
-    BY_TEAM,    // the entry is a whole team's, and bears the team's name
-    BY_ID,      // exactly
-    BY_ALIAS,   // id, login or address, in any letter case and without leading zeros
-    BY_NAME,    // with either name first, in any letter case, with accents or without
+    BY_NOTHING,      // ends a list of ways
+    BY_TEAM,         // the entry is a whole team's, and bears the team's name
+    BY_TEAM_LETTERS, // or what a file name keeps of it
+    BY_ID,           // exactly
+    BY_ALIAS,        // id, login or address, in any letter case and without leading zeros
+    BY_NAME,         // with either name first, in any letter case, with accents or without
 } Way;
 
 typedef struct People People;

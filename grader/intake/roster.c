@@ -162,27 +162,60 @@ static const char *full_name(Roster *roster, const Row *row)
     return g_string_chunk_insert(roster->strings, g_strstrip(both));
 }
 
+static const char *id_of(Roster *roster, const char *cell)
+{
+    if (roster->moodle)
+        return trailing_digits(cell);
+    size_t digits = strspn(cell, "0123456789");
+    bool made_decimal = digits && g_strv_contains(WORDS(".0", ".00", ",0", ",00"), cell + digits);
+    return made_decimal ? g_string_chunk_insert_len(roster->strings, cell, digits) : cell;
+}
+
+// People type a team's name in several ways, and `spellings` keeps the first of each. They also
+// have words for no team, and those who bear one must not share a hand-in.
+static const char *team_of(const Roster *roster, const Row *row, GHashTable *spellings)
+{
+    const char *cell = roster_cell(roster, row, COLUMN_TEAM);
+    if (roster->moodle)
+        return cell;
+    g_autofree char *letters = letters_of(cell);
+    if (!*letters || g_strv_contains(WORDS("na", "nan", "none", "null", "no", "noteam", "nogroup",
+                                           "solo", "alone", "individual", "tbd", "unassigned"),
+                                     letters))
+        return "";
+    // 1.11 and 11.1 are two teams.
+    g_autoptr(GRegex) gap = g_regex_new("(?<=\\d)[^\\pL\\d]+(?=\\d)", 0, 0, NULL);
+    g_autofree char *marked = g_regex_replace_literal(gap, cell, -1, 0, "gap", 0, NULL);
+    g_autofree char *key = letters_of(marked);
+    const char *first = g_hash_table_lookup(spellings, key);
+    if (!first)
+        g_hash_table_insert(spellings, g_steal_pointer(&key), (char *)(first = cell));
+    return first;
+}
+
 static bool read_people(Roster *roster, GError **error)
 {
     const Sheet *sheet = roster->sheet;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) teams = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < sheet->rows->len; i++) {
         const Row *row = sheet->rows->pdata[i];
         const char *id = roster_cell(roster, row, COLUMN_ID);
-        Listed person = {{roster->moodle ? trailing_digits(id) : id, full_name(roster, row),
+        Listed person = {{id_of(roster, id), full_name(roster, row),
                           roster_cell(roster, row, COLUMN_EMAIL),
-                          roster_cell(roster, row, COLUMN_LOGIN),
-                          roster_cell(roster, row, COLUMN_TEAM)},
+                          roster_cell(roster, row, COLUMN_LOGIN), team_of(roster, row, teams)},
                          row};
-        if (g_ascii_strcasecmp(row_cell(row, 0), "Points Possible") == 0) {
+        if (g_ascii_strcasecmp(person.who.name, "Points Possible") == 0) {
             roster->points_possible = row;
+            roster->canvas = true;
             continue;
         }
         bool repeats_header = strcmp(id, roster_cell(roster, sheet->header, COLUMN_ID)) == 0;
         if (repeats_header || (!*id && !*person.who.name && !*person.who.email))
             continue;
         if (!*person.who.id)
-            return fail_usage(error, "%s:%d: this row has no id", sheet->path, row->line);
+            return fail_usage(error, "%s:%d: this row has no id. Give it one, or remove it.",
+                              sheet->path, row->line);
         if (g_regex_match_simple("^\\d[.,]\\d+E\\+\\d+$", id, G_REGEX_CASELESS, 0))
             return fail_usage(error,
                               "%s:%d: a spreadsheet has rounded the id to %s. Download the "
@@ -233,8 +266,9 @@ void roster_free(Roster *roster)
 int *roster_match(const Roster *roster, const GPtrArray *found, const char *layout)
 {
     // A participant number means something only to the worksheet of the same Moodle assignment.
-    static const Way same_assignment[] = {BY_TEAM, BY_ID, BY_NOTHING};
-    static const Way names_first[] = {BY_TEAM, BY_NAME, BY_ID, BY_ALIAS, BY_NOTHING};
+    static const Way same_assignment[] = {BY_TEAM, BY_TEAM_LETTERS, BY_ID, BY_NOTHING};
+    static const Way names_first[] = {BY_TEAM, BY_TEAM_LETTERS, BY_NAME,
+                                      BY_ID,   BY_ALIAS,        BY_NOTHING};
     static const Way ids_first[] = {BY_ID, BY_ALIAS, BY_NAME, BY_NOTHING};
     static const Way ids_alone[] = {BY_ID, BY_NOTHING};
     if (roster->canvas && strcmp(layout, "canvas") == 0)

@@ -22,6 +22,8 @@ char *letters_of(const char *text)
 const char *parse_decimal(const char *text, double *value)
 {
     size_t length = strspn(text, "+-0123456789.,");
+    if (g_ascii_tolower(text[length]) == 'e')
+        length += 1 + strspn(text + length + 1, "+-0123456789");
     g_autofree char *number = g_strdelimit(g_strndup(text, length), ",", '.');
     char *end = NULL;
     *value = g_ascii_strtod(number, &end);
@@ -82,11 +84,21 @@ static int filled_cells(const Row *row)
     return count;
 }
 
+// Not so an empty row, or a rule such as "-----".
+static bool says_something(const Row *row)
+{
+    for (guint i = 0; i < row->cells->len; i++)
+        for (const char *at = row_cell(row, i); *at; at = g_utf8_next_char(at))
+            if (g_unichar_isalnum(g_utf8_get_char(at)))
+                return true;
+    return false;
+}
+
 static void take_row(int terminator G_GNUC_UNUSED, void *data)
 {
     Splitter *splitter = data;
     Row *row = g_steal_pointer(&splitter->row);
-    if (row && filled_cells(row))
+    if (row && says_something(row))
         g_ptr_array_add(splitter->rows, row);
     else
         row_free(row);
