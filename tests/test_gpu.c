@@ -380,11 +380,16 @@ END_TEST
 START_TEST(build_makes_a_program_of_its_own)
 {
     write_course("", PLAIN);
-    Ran ran = tool("", "build advance styles.cu -o bin/advance");
+    Ran ran = tool("", "build advance styles.cu --debug -o bin/advance");
     ck_assert_msg(ran.status == 0, "%s", ran.err);
     const char *program = scratch_path("bin/advance");
     assert_contains(shell("'%s' --help", program).out, "2  n=300, style=0");
     ck_assert_int_eq(shell("'%s' --case 3", program).status, 2);
+    ck_assert_int_eq(shell("grep -q 'target sm_75, debug' '%s'", program).status, 0);
+    // gdb hangs on a library that was opened through /proc/self.
+    ran = shell("CUDA_VISIBLE_DEVICES= LD_DEBUG=files '%s'", program);
+    assert_contains(ran.err, "file=/proc/");
+    ck_assert_ptr_null(strstr(ran.err, "/proc/self"));
     ran = shell("%s '%s' --all --bench", real ? "" : "CUDA_VISIBLE_DEVICES=", program);
     assert_contains(real ? ran.out : ran.err, real ? "n=300, style=0: right" : "needs a GPU");
     ck_assert_int_eq(ran.status, real ? 0 : 3);

@@ -42,7 +42,8 @@ static Oracle open_oracle()
 {
     char path[32];
     int file = memfd_create("sequential", 0);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    // A debugger opens this path too, and in it "self" would mean the debugger.
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)getpid(), file);
     void *object = write(file, ORACLE, sizeof ORACLE) > 0 ? dlopen(path, RTLD_NOW) : NULL;
     if (!object) {
         fprintf(stderr, "sequential.c cannot be loaded\n");
@@ -173,14 +174,24 @@ static void bench(const Case &of, const Arrays &arrays)
     wg_print(stdout, &times);
 }
 
+// A fault leaves the context useless, so no later case can run.
+static void finish_call(const Case &of)
+{
+    cudaError_t refusal = cudaGetLastError(), fault = cudaDeviceSynchronize();
+    if (!refusal && !fault)
+        return;
+    printf("%s: %s: %s\n", of.label, fault ? "a kernel faulted" : "a CUDA call or launch failed",
+           cudaGetErrorString(fault ? fault : refusal));
+    exit(1);
+}
+
 static bool run_case(const Case &of, const Oracle &oracle, bool poison, bool timed)
 {
     Arrays arrays = make_arrays(of, oracle);
     upload(arrays, poison);
     wg_range_begin(of.label);
     warpgrade_call(arrays.words);
-    WG_CHECK(cudaGetLastError());
-    WG_CHECK(cudaDeviceSynchronize());
+    finish_call(of);
     wg_range_end();
     bool right = check(of, oracle, arrays);
     if (right && timed)
