@@ -6,7 +6,7 @@
 #include "wg_bench.h"
 #include "wg_timer.h"
 
-enum { FEW_HOSTED_ROUNDS = 4 };
+enum { FEW_HOSTED_ROUNDS = 4, STAGGER_BYTES = 1344 };
 static const uint64_t LARGE_CASE_BYTES = 256 << 20;
 static const double QUICK_MICROSECONDS = 20e3;
 
@@ -36,17 +36,23 @@ uint64_t case_bytes_out(const Assignment *assignment, const Case *of)
     return bytes_where(assignment, of, role_is_written);
 }
 
+typedef struct {
+    Workload *workload;
+    char *arrays[MAX_ARGUMENTS];
+} Solving;
+
 // As workload_solve(), with only sequential.c itself on the clock.
 static double solve_timed(void *context)
 {
-    Workload *workload = context;
+    const Solving *solving = context;
+    const Workload *workload = solving->workload;
     uint64_t scalars[MAX_ARGUMENTS];
     void *arguments[MAX_ARGUMENTS];
     for (int i = 0; i < workload->assignment->argument_count; i++) {
         const Binding *binding = &workload->of->bindings[i];
         scalars[i] = scalar_word(workload->assignment->arguments[i].type, binding->value);
         arguments[i] = binding->bytes
-                           ? memcpy(workload->want[i], workload->before[i], binding->bytes)
+                           ? memcpy(solving->arrays[i], workload->before[i], binding->bytes)
                            : &scalars[i];
     }
     double start = wg_now();
@@ -54,13 +60,29 @@ static double solve_timed(void *context)
     return wg_now() - start;
 }
 
+// Large allocations all start at one place in a page, and a processor can then mistake a load for
+// one that depends on the last store. So the arrays that are timed start at different places.
 static double solve(Workload *workload)
 {
-    double once = solve_timed(workload);
-    if (once > QUICK_MICROSECONDS)
-        return once;
+    int count = workload->assignment->argument_count;
+    const Binding *bindings = workload->of->bindings;
+    Solving solving = {.workload = workload};
+    char *blocks[MAX_ARGUMENTS];
+    for (int i = 0; i < count; i++) {
+        size_t shift = (size_t)i * STAGGER_BYTES;
+        blocks[i] = g_malloc(bindings[i].bytes + shift + 1);
+        solving.arrays[i] = blocks[i] + shift;
+    }
     WgBenchOptions options = {.noise = 0.02, .seconds = QUICK_MICROSECONDS / 1e6};
-    return wg_bench_with("sequential.c", solve_timed, workload, options).steady.median;
+    double time = solve_timed(&solving);
+    if (time <= QUICK_MICROSECONDS)
+        time = wg_bench_with("sequential.c", solve_timed, &solving, options).steady.median;
+    for (int i = 0; i < count; i++) {
+        if (bindings[i].bytes)
+            memcpy(workload->want[i], solving.arrays[i], bindings[i].bytes);
+        g_free(blocks[i]);
+    }
+    return time;
 }
 
 Trial *trial_new(Rig *rig, const Case *of)
