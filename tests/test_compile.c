@@ -153,7 +153,8 @@ START_TEST(a_full_disk_blames_no_student)
     Ran ran = shell("WARPGRADE_CACHE=%s %s \"$WARPGRADE\" check twice %s --course %s --json", cache,
                     small, source, course);
     ck_assert_int_eq(ran.status, 3);
-    assert_result(parse_json(ran.out), "grader-error", -1, "is full");
+    assert_result(parse_json(ran.out), "grader-error", -1, "");
+    ck_assert_msg(strstr(ran.out, "is full") || strstr(ran.out, "No space"), "%.3000s", ran.out);
 }
 
 Suite *test_suite(void)

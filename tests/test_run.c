@@ -149,9 +149,9 @@ START_TEST(finds_headers_by_way_of_a_parent_folder)
 {
     scratch_file("project/src/a.h", "#define A 3\n");
     scratch_file("project/src/b.h", "#define B 4\n");
-    const char *source =
-        scratch_file("project/src/main.c", "#include <src/a.h>\n#include \"../../project/src/b.h\"\n"
-                                           "int main(void) { return A * B; }\n");
+    const char *source = scratch_file("project/src/main.c",
+                                      "#include <src/a.h>\n#include \"../../project/src/b.h\"\n"
+                                      "int main(void) { return A * B; }\n");
     Ran ran = warpgrade("run %s -I %s", source, scratch_path("project"));
     ck_assert_msg(ran.status == 12, "%.3000s", ran.err);
 }

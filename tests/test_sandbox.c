@@ -20,7 +20,8 @@ static const struct {
     {"cat $0/shown/open.txt", "open"},
     {"ls $0; ls $0/shown/private", "shown\nwork\n"},
     {"touch $0/work/a /tmp/b && echo yes", "yes\n"},
-    {"for at in $0/shown $0/shown/private /usr/bin /dev ''; do touch $at/a && echo $at; done 2>&-", ""},
+    {"for at in $0/shown $0/shown/private /usr/bin /dev ''; do touch $at/a && echo $at; done 2>&-",
+     ""},
     {"echo \"[$HOME$WARPGRADE]\"", "[]\n"},
     {"tail -n +2 /proc/net/route", ""},
     {"ls /dev /sys 2>&- | grep -c 'nvidia\\|devices'", "0\n"},
@@ -61,7 +62,8 @@ static const struct {
 START_TEST(tells_how_it_ended)
 {
     int row = _i / 2;
-    SandboxSpec spec = {.limits = ENDINGS[row].limits, .unconfined = _i % 2 || !sandbox_available(NULL)};
+    SandboxSpec spec = {.limits = ENDINGS[row].limits,
+                        .unconfined = _i % 2 || !sandbox_available(NULL)};
     SandboxOutcome outcome = run_script(spec, ENDINGS[row].script);
     ck_assert_int_eq(outcome.ending, ENDINGS[row].ending);
     ck_assert_int_eq(outcome.code, ENDINGS[row].code);

@@ -189,7 +189,8 @@ static Sources *gather(const CompileRequest *request, bool fenced, GError **erro
     g_autoptr(GHashTable) resolved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sources->files = g_ptr_array_new_with_free_func(free_source);
     g_autoptr(GPtrArray) passed = g_ptr_array_new_with_free_func(g_free);
-    Gathering gathering = {.sources = sources, .request = request, .resolved = resolved, .passed = passed};
+    Gathering gathering = {
+        .sources = sources, .request = request, .resolved = resolved, .passed = passed};
     for (const char *const *given = request->sources; *given; given++, sources->root_count++) {
         char *path = g_canonicalize_filename(*given, NULL);
         if (!g_hash_table_add(resolved, path)) {

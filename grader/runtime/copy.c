@@ -153,10 +153,9 @@ static cudaError_t check_copy(End to, End from, Extent extent, enum cudaMemcpyKi
                            : from.place == ON_DEVICE && !from_device(kind) ? "source"
                                                                            : NULL;
     if (!status && misnamed && kind != cudaMemcpyDefault)
-        standin_note(cudaSuccess, NOTE_POINTER_WARNING,
-                     "Give the right direction, or cudaMemcpyDefault.",
-                     "the copy's direction puts its %s on the host, but that is no host pointer",
-                     misnamed);
+        standin_note(
+            cudaSuccess, NOTE_POINTER_WARNING, "Give the right direction, or cudaMemcpyDefault.",
+            "the copy's direction puts its %s on the host, but that is no host pointer", misnamed);
     return status;
 }
 

@@ -248,3 +248,30 @@ cudaError_t cudaProfilerStop(void)
 {
     return CALL(cudaSuccess);
 }
+
+#if CUDART_VERSION < 13000 // the old names, which CUDA 13 removed
+cudaError_t cudaThreadSynchronize(void)
+{
+    return cudaDeviceSynchronize();
+}
+
+cudaError_t cudaThreadExit(void)
+{
+    return cudaDeviceReset();
+}
+
+cudaError_t cudaThreadGetLimit(size_t *pValue, enum cudaLimit limit)
+{
+    return cudaDeviceGetLimit(pValue, limit);
+}
+
+cudaError_t cudaThreadSetLimit(enum cudaLimit limit, size_t value)
+{
+    return cudaDeviceSetLimit(limit, value);
+}
+
+cudaError_t cudaThreadSetCacheConfig(enum cudaFuncCache cacheConfig)
+{
+    return cudaDeviceSetCacheConfig(cacheConfig);
+}
+#endif

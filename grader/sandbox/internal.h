@@ -17,6 +17,9 @@ typedef struct {
 
 const Bubblewrap *bubblewrap(void);
 
+// Makes the next process find out afresh whether bubblewrap works.
+void probe_forget(void);
+
 // The whole command line and the environment. The caller frees both with g_strfreev.
 char **view_command(const SandboxSpec *spec, int status_descriptor, int filter_descriptor);
 char **view_environment(const SandboxSpec *spec);

@@ -72,10 +72,15 @@ static int task_limit(const Sandbox *sandbox)
     return sandbox->limits.processes + (sandbox->confined ? 3 : 1);
 }
 
+static bool measured(const SandboxLimits *limits)
+{
+    return limits->memory_bytes || limits->cpu_seconds > 0;
+}
+
 static void look(Sandbox *sandbox)
 {
     const SandboxLimits *limits = &sandbox->limits;
-    if (!limits->processes && !limits->memory_bytes && limits->cpu_seconds <= 0)
+    if (!limits->processes && !measured(limits))
         return;
     Usage usage =
         session_usage(sandbox->spawned.leader, sandbox->confined && !bubblewrap()->sizes_tmp);
@@ -143,7 +148,8 @@ static void *watch(void *data)
 
         gint64 now = g_get_monotonic_time();
         double seconds = (double)(now - sandbox->started) / G_TIME_SPAN_SECOND;
-        if (now >= next_look) {
+        // The gate alone keeps the count of processes.
+        if (now >= next_look && (spawned->gate < 0 || measured(&sandbox->limits))) {
             look(sandbox);
             gint64 pause = (g_get_monotonic_time() - now) * LOOK_COST_FACTOR;
             next_look = now + CLAMP(pause, LOOK_EVERY_MS * G_TIME_SPAN_MILLISECOND,
@@ -241,34 +247,9 @@ SandboxOutcome sandbox_wait(Sandbox *sandbox)
 {
     g_thread_join(sandbox->watcher);
     SandboxOutcome outcome = ending_of(sandbox);
+    if (outcome.ending == ENDED_FAULT && sandbox->confined)
+        probe_forget();
     outcome.output = g_utf8_make_valid(sandbox->output->str, (gssize)sandbox->output->len);
     free_sandbox(sandbox);
     return outcome;
-}
-
-static char *why_unavailable(void)
-{
-    g_autoptr(GError) error = NULL;
-    SandboxSpec spec = {.argv = (const char *[]){"true", NULL}, .limits.wall_seconds = 60};
-    Sandbox *sandbox = sandbox_start(&spec, &error);
-    if (!sandbox)
-        return g_strdup(error->message);
-    SandboxOutcome outcome = sandbox_wait(sandbox);
-    g_autofree char *output = g_strstrip(outcome.output);
-    if (outcome.ending == ENDED_EXIT && outcome.code == 0)
-        return g_strdup("");
-    return g_strdup_printf(
-        "The sandbox cannot start here (%s). It needs user namespaces. On Ubuntu 24.04, allow "
-        "them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere check "
-        "`sysctl user.max_user_namespaces`. In a container that is already isolated, pass "
-        "--no-sandbox.",
-        *output ? output : "bubblewrap gave no reason");
-}
-
-bool sandbox_available(GError **error)
-{
-    static char *reason;
-    if (g_once_init_enter(&reason))
-        g_once_init_leave(&reason, why_unavailable());
-    return !*reason || fail_fault(error, "%s", reason);
 }

@@ -32,22 +32,6 @@ char *installed_dependency(const char *name)
     return realpath(path, NULL);
 }
 
-const Bubblewrap *bubblewrap(void)
-{
-    static Bubblewrap found;
-    static gsize done;
-    if (g_once_init_enter(&done)) {
-        found.path = installed_dependency("bin/bwrap") ?: g_find_program_in_path("bwrap");
-        g_autofree char *help = NULL;
-        char *argv[] = {found.path, "--help", NULL};
-        if (found.path && g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-                                       &help, NULL, NULL, NULL))
-            found.sizes_tmp = strstr(help, "--size ") != NULL;
-        g_once_init_leave(&done, 1);
-    }
-    return &found;
-}
-
 static void add_mount(GArray *mounts, MountKind kind, const char *path)
 {
     Mount mount = {kind, g_canonicalize_filename(path, NULL)};

@@ -1,0 +1,93 @@
+// Whether bubblewrap works here, and what it can do. Finding out takes as long as a small program's
+// whole run, so a success is noted in the cache. A failure never is.
+#include "sandbox/internal.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static Bubblewrap found;
+
+static char *note_path(void)
+{
+    return g_build_filename(default_cache(), "sandbox-works", NULL);
+}
+
+// A note holds for one program, user and container, until the machine restarts.
+static char *circumstances(void)
+{
+    struct stat status = {0};
+    stat(found.path ?: "", &status);
+    g_autofree char *boot = NULL, *users = g_file_read_link("/proc/self/ns/user", NULL);
+    g_autofree char *mounts = g_file_read_link("/proc/self/ns/mnt", NULL);
+    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
+    return g_strdup_printf("%s %lld %u %s %s %s %s", found.path ?: "", (long long)status.st_mtime,
+                           geteuid(), g_get_host_name(), users ?: "", mounts ?: "", boot ?: "");
+}
+
+// What follows the circumstances in a note that still holds, or NULL. The caller frees it.
+static char *noted_ability(void)
+{
+    g_autofree char *path = note_path(), *now = circumstances(), *note = NULL;
+    bool holds = g_file_get_contents(path, &note, NULL, NULL) && g_str_has_prefix(note, now);
+    return holds ? g_strdup(note + strlen(now)) : NULL;
+}
+
+static void note_success(void)
+{
+    g_autofree char *path = note_path(), *now = circumstances();
+    g_autofree char *note = g_strconcat(now, found.sizes_tmp ? "--size \n" : "", NULL);
+    write_file(path, note, -1, NULL);
+}
+
+void probe_forget(void)
+{
+    g_autofree char *path = note_path();
+    unlink(path);
+}
+
+const Bubblewrap *bubblewrap(void)
+{
+    static gsize done;
+    if (g_once_init_enter(&done)) {
+        found.path = installed_dependency("bin/bwrap") ?: g_find_program_in_path("bwrap");
+        g_autofree char *options = noted_ability();
+        if (found.path && !options)
+            g_spawn_sync(NULL, (char *[]){found.path, "--help", NULL}, NULL,
+                         G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &options, NULL, NULL, NULL);
+        found.sizes_tmp = options && strstr(options, "--size ");
+        g_once_init_leave(&done, 1);
+    }
+    return &found;
+}
+
+static char *why_unavailable(void)
+{
+    g_autofree char *noted = bubblewrap()->path ? noted_ability() : NULL;
+    if (noted)
+        return g_strdup("");
+    g_autoptr(GError) error = NULL;
+    SandboxSpec spec = {.argv = (const char *[]){"true", NULL}, .limits.wall_seconds = 60};
+    Sandbox *sandbox = sandbox_start(&spec, &error);
+    if (!sandbox)
+        return g_strdup(error->message);
+    SandboxOutcome outcome = sandbox_wait(sandbox);
+    g_autofree char *output = g_strstrip(outcome.output);
+    if (outcome.ending == ENDED_EXIT && outcome.code == 0) {
+        note_success();
+        return g_strdup("");
+    }
+    return g_strdup_printf(
+        "The sandbox cannot start here (%s). It needs user namespaces. On Ubuntu 24.04, allow "
+        "them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere check "
+        "`sysctl user.max_user_namespaces`. In a container that is already isolated, pass "
+        "--no-sandbox.",
+        *output ? output : "bubblewrap gave no reason");
+}
+
+bool sandbox_available(GError **error)
+{
+    static char *reason;
+    if (g_once_init_enter(&reason))
+        g_once_init_leave(&reason, why_unavailable());
+    return !*reason || fail_fault(error, "%s", reason);
+}
