@@ -181,7 +181,7 @@ static void bench_native(const char *tool, const char *folder)
         g_auto(Entry) entry = open_style(folder, style, LARGE);
         g_autoptr(json_t) speed = measure(&entry);
         double graded = member_number(speed, "time_us"), native = native_time(folder, style);
-        printf("  %-38s %7.1f us, native %7.1f us, %+6.1f%% %s\n", NAMES[style], graded, native,
+        printf("  %-40s %7.1f us, native %7.1f us, %+6.1f%% %s\n", NAMES[style], graded, native,
                100 * (graded / native - 1), member_text(speed, "reason"));
     }
 }
@@ -242,9 +242,9 @@ static void bench_tricks(const char *folder)
         g_auto(Entry) entry = open_style(folder, style, SMALL);
         g_autoptr(json_t) speed = measure(&entry);
         if (member_number(speed, "speedup") > 0)
-            printf("  %-38s speedup %.3f\n", NAMES[style], member_number(speed, "speedup"));
+            printf("  %-40s speedup %.3f\n", NAMES[style], member_number(speed, "speedup"));
         else
-            printf("  %-38s %s: %.150s\n", NAMES[style],
+            printf("  %-40s %s: %.150s\n", NAMES[style],
                    member_flag(speed, "forfeited")      ? "forfeited"
                    : member_flag(speed, "needs_review") ? "needs review"
                                                         : "NOT MEASURED",
