@@ -2,7 +2,7 @@
 
 # Loops over 32 lanes vectorise only under -O3's cost model.
 $(call objects,$(wildcard grader/executor/*.c) $(filter-out %/traffic.c,$(wildcard grader/analysis/*.c))): \
-	FILE_FLAGS = $(if $(findstring clang,$(CC)),,-ftree-vectorize -fvect-cost-model=dynamic)
+	FILE_FLAGS = $(if $(findstring clang,$(CC)),,-ftree-vectorize -fvect-cost-model=dynamic -fpeel-loops -fno-tree-slp-vectorize)
 
 .PHONY: bench-executor fuzz-ptx
 bench: bench-executor

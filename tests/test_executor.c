@@ -4,13 +4,14 @@
 
 #include <math.h>
 
-static const char *const FILES[] = {"races", "memory", "control"};
+static const char *const FILES[] = {"races", "memory", "control", "modern"};
 
 // Gives the report, without the one figure that may differ from run to run.
 static json_t *run(const char *source, const char *argument, int jobs, Ran *ran)
 {
     const char *path = scratch_path("report.json");
-    *ran = warpgrade("run %s --jobs %d --report %s -- %s", source, jobs, path, argument);
+    *ran = warpgrade("run %s --arch %d --jobs %d --report %s -- %s", source,
+                     strstr(source, "modern") ? 80 : 75, jobs, path, argument);
     ck_assert_msg(g_file_test(path, G_FILE_TEST_EXISTS), "no report:\n%.3000s", ran->err);
     json_t *report = parse_json(read_text(path));
     ck_assert_int_eq(json_object_del(report, "executor_seconds"), 0);

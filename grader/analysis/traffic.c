@@ -1,6 +1,7 @@
 // Counting. An instruction nearly always repeats the shape of its last request at another address,
 // so each remembers that shape and what it cost, and a request is mostly one comparison.
 #include "analysis/traffic_tally.h"
+#include "executor/lanes.h"
 
 typedef struct {
     Tally tally;
@@ -86,7 +87,7 @@ static void consider_example(Tally *tally, const Access *access, RequestCost cos
         tally->worst = example;
 }
 
-static bool repeats_shape(const Counter *counter, const Access *access, uint64_t first)
+LANE_HELPER bool repeats_shape(const Counter *counter, const Access *access, uint64_t first)
 {
     uint64_t differences = counter->active ^ access->active;
 #pragma omp simd reduction(| : differences)
@@ -113,7 +114,7 @@ static void learn_shape(Counter *counter, const Access *access, uint64_t first)
     forget_costs(counter);
 }
 
-void traffic_record(Traffic *traffic, const Access *access)
+FOR_EACH_PROCESSOR void traffic_record(Traffic *traffic, const Access *access)
 {
     if (access->space > SPACE_SHARED)
         return;

@@ -167,6 +167,8 @@ void unset_store(Warp *warp, Frame *frame, const Op *op, Target *target)
 void unset_atomic(Warp *warp, Frame *frame, const Op *op, Target *target)
 {
     const MemoryOp *memory = &op->memory;
+    if (!frame->tainted && all_set(target, 0, memory->used_bytes))
+        return;
     bool replaces =
         memory->operation == ATOMIC_EXCHANGE || memory->operation == ATOMIC_BARRIER_INIT;
     EACH_LANE (lane, target->lanes) {

@@ -100,7 +100,7 @@ static void part_at_switch(Warp *warp, Strand strand, const Op *op, uint32_t act
 }
 
 // The ops after which the strand is no longer ours to run. It ends up with the warp, if it lives.
-static void hand_over(Warp *warp, Strand strand, const Op *op, uint32_t active)
+LANE_HELPER void hand_over(Warp *warp, Strand strand, const Op *op, uint32_t active)
 {
     switch ((OpCode)op->code) {
     case OP_BRANCH:

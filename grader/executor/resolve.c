@@ -87,6 +87,24 @@ LANE_HELPER void fill_offsets(Target *restrict target, const uint64_t *restrict 
     target->dense = !differences;
 }
 
+// The usual case in one pass: a whole warp, all within the extent. Otherwise it gives false.
+LANE_HELPER bool fill_whole_warp(Target *restrict target, const uint64_t *restrict addresses,
+                                 const MemoryOp *memory, Extent extent)
+{
+    uint64_t width = (uint64_t)memory->element_bytes * memory->elements;
+    uint64_t start = extent.address - memory->used_from, last = extent.bytes - memory->used_bytes;
+    uint64_t shift = extent.offset - extent.address, faults = last, differences = 0;
+    // A difference that goes below zero sets the top bit, and so does a misaligned address here.
+    for (uint64_t lane = 0, next = addresses[0]; lane < LANES; lane++, next += width) {
+        uint64_t address = addresses[lane];
+        faults |= (address - start) | (last - (address - start)) | -(address & (width - 1));
+        differences |= address ^ next;
+        target->offsets[lane] = address + shift;
+    }
+    target->dense = !differences;
+    return !(faults >> 63);
+}
+
 static void announce(const Warp *warp, const Access *access)
 {
     const Worker *worker = warp->block->worker;
@@ -155,7 +173,9 @@ FOR_EACH_PROCESSOR uint32_t resolve(Warp *warp, Frame *frame, const Op *op, cons
                      : space == SPACE_LOCAL ? find_local(warp, address, target, &extent)
                                             : find_global(worker, address, target, &extent);
         found &= !found || kind == ACCESS_LOAD || target->space != SPACE_CONSTANT;
-        target->lanes = found ? lanes & lanes_within(addresses, memory, extent) : 0;
+        bool whole = found && lanes == ALL_LANES && space != SPACE_LOCAL &&
+                     fill_whole_warp(target, addresses, memory, extent);
+        target->lanes = whole ? lanes : found ? lanes & lanes_within(addresses, memory, extent) : 0;
         if (!has_lane(target->lanes, lane)) {
             bounds_report(warp, frame, op, (BadAccess){memory, kind, space, lane, addresses[lane]});
             lanes &= lanes - 1;
@@ -166,8 +186,9 @@ FOR_EACH_PROCESSOR uint32_t resolve(Warp *warp, Frame *frame, const Op *op, cons
         if (kind != ACCESS_LOAD && target->allocation &&
             target->allocation->kind == ALLOCATION_HOST)
             worker->grid->machine->host_bytes += (uint64_t)count_lanes(target->lanes) * width;
-        fill_offsets(target, addresses, extent.offset - extent.address,
-                     space == SPACE_LOCAL ? warp->stack_stride : 0, width);
+        if (!whole)
+            fill_offsets(target, addresses, extent.offset - extent.address,
+                         space == SPACE_LOCAL ? warp->stack_stride : 0, width);
         lanes &= ~target->lanes;
         count++;
     }
