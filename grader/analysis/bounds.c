@@ -132,13 +132,14 @@ static void report_outside(const Warp *warp, Place place, const BadAccess *bad, 
     int64_t start = meant->offset + bad->memory->used_from, count = (int64_t)meant->bytes / size;
     int64_t element = start < 0 ? -((size - 1 - start) / size) : MAX(start / size, count);
     Words array = target_words(grid_of(warp), &meant->target);
-    finding_explain(
-        report(warp->block, topic, "out-of-bounds %s %s of %s",
-               bad->kind == ACCESS_LOAD ? "read" : "write",
-               start < 0 ? "before the start" : "past the end", array.text),
-        json_textf("Here %s %s element %" PRId64 ", but there are %" PRId64 " (%" PRIu64 " bytes).",
-                   lane_words(warp, bad->lane).text, verb(bad), element, count, meant->bytes),
-        outside_fix(meant));
+    finding_explain(report(warp->block, topic, "out-of-bounds %s %s of %s",
+                           bad->kind == ACCESS_LOAD ? "read" : "write",
+                           start < 0 ? "before the start" : "past the end", array.text),
+                    json_textf("Here %s %s element %" PRId64 ", and the array's length is %" PRId64
+                               " (%" PRIu64 " bytes).",
+                               lane_words(warp, bad->lane).text, verb(bad), element, count,
+                               meant->bytes),
+                    outside_fix(meant));
 }
 
 void bounds_report(Warp *warp, Frame *frame, const Op *op, BadAccess bad)

@@ -154,14 +154,13 @@ static bool has_cause(const Findings *findings, const Topic *topic, const char *
     return false;
 }
 
-// Without its barrier, a read may come before the write that it needs. And threads that miss one
-// barrier go on to leave before the next.
+// Without its barrier, a read may come before the write that it needs. And a warning adds nothing
+// to an error of its own kind.
 static bool is_consequence(const Findings *findings, const Topic *topic)
 {
     if (strcmp(topic->kind, "uninitialized") == 0)
         return topic->variant == SPACE_SHARED && has_cause(findings, topic, "race");
-    return strcmp(topic->kind, "barrier") == 0 && topic->warning &&
-           has_cause(findings, topic, "barrier");
+    return topic->warning && has_cause(findings, topic, topic->kind);
 }
 
 json_t *findings_list(const Findings *findings)

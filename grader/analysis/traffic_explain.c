@@ -120,7 +120,8 @@ static Advice advise_on_stride(const Example *example, const Shape *shape)
         g_string_append_printf(fix, "An odd number of %u-byte elements keeps the lanes apart.",
                                example->bytes);
     g_string_append(fix, llabs(shape->step) >= 16 * (int64_t)example->bytes
-                             ? " If these lanes walk down a column, pad the rows to such a length."
+                             ? " If these lanes walk down a column, pad the rows to such a length. "
+                               "In a tree, keep cell i at i + i / 32."
                              : " Let neighbouring lanes use neighbouring elements, or leave one "
                                "element unused after every 128 bytes.");
     return (Advice){g_strdup_printf("neighbouring lanes are %s apart", distance),

@@ -28,6 +28,13 @@ void unset_load(Warp *warp, Frame *frame, const Op *op, const Target *target);
 void unset_store(Warp *warp, Frame *frame, const Op *op, Target *target);
 void unset_atomic(Warp *warp, Frame *frame, const Op *op, Target *target);
 
+// After a speculative load: taints the lanes that the race analysis doubts.
+void unset_doubt(Warp *warp, Frame *frame, const Op *op);
+
+// Gives a number to a new origin at this op, and takes over its words. Where and when are filled
+// in.
+uint8_t unset_note_origin(Warp *warp, const Op *op, Origin origin);
+
 // The taint of `bytes` that a lane reads, from `from` bytes into its access.
 uint8_t unset_origin(Warp *warp, Frame *frame, const Op *op, const Target *target, uint32_t lane,
                      unsigned from, unsigned bytes);

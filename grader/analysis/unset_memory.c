@@ -2,16 +2,30 @@
 #include "analysis/describe.h"
 #include "analysis/unset.h"
 
-// Each worker describes only the first such read at a site.
-static uint8_t remember(Warp *warp, Frame *frame, const Op *op, Origin origin)
+uint8_t unset_note_origin(Warp *warp, const Op *op, Origin origin)
 {
     const Grid *grid = grid_of(warp);
-    origin.place = place_of(warp, frame, op);
+    origin.place = origin.place.file ? origin.place : place_of(warp, NULL, op);
     origin.launch = grid->machine->launches;
     origin.block = warp->block->number;
     origin.kernel = grid->program->name;
-    return warp->block->worker->origins[site_of(warp, op)] =
-               origins_note(grid->machine->origins, origin);
+    return origins_note(grid->machine->origins, origin);
+}
+
+// Each worker describes only the first such read at a site.
+static uint8_t remember(Warp *warp, Frame *frame, const Op *op, Origin origin)
+{
+    origin.place = place_of(warp, frame, op);
+    return warp->block->worker->origins[site_of(warp, op)] = unset_note_origin(warp, op, origin);
+}
+
+void unset_doubt(Warp *warp, Frame *frame, const Op *op)
+{
+    Worker *worker = warp->block->worker;
+    for (int i = 0; i < op->result_count; i++)
+        EACH_LANE (lane, worker->doubted_lanes)
+            unset_set_taint(frame, op->results[i], lane, worker->doubt);
+    worker->doubted_lanes = 0;
 }
 
 static uint8_t first_read(Warp *warp, Frame *frame, const Op *op, const Target *target,

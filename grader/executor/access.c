@@ -102,6 +102,8 @@ FOR_EACH_PROCESSOR void run_load(Warp *warp, Frame *frame, const Op *op, uint32_
                              op->results[i]);
         if (target->marks || frame->tainted)
             unset_load(warp, frame, op, target);
+        if (memory->speculative)
+            unset_doubt(warp, frame, op);
         lanes &= ~target->lanes;
     }
     if (lanes)

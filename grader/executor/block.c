@@ -42,6 +42,18 @@ static Block *block_new(Worker *worker)
     return block;
 }
 
+static void clear_shared(Block *block)
+{
+    const Grid *grid = block->worker->grid;
+    Span reserved = grid->program->reserved_shared;
+    memset(block->shared, grid->analyses ? SHARED_JUNK : 0, grid->shared_bytes);
+    memset(block->shared + reserved.offset, 0, reserved.bytes);
+    if (block->shared_marks) {
+        memset(block->shared_marks, MARK_NEVER_WRITTEN, grid->shared_bytes);
+        memset(block->shared_marks + reserved.offset, MARK_SET, reserved.bytes);
+    }
+}
+
 Block *block_start(Worker *worker, uint64_t number)
 {
     const Grid *grid = worker->grid;
@@ -54,9 +66,7 @@ Block *block_start(Worker *worker, uint64_t number)
     block->index[2] = (uint32_t)(number / size[0] / size[1]);
     block->live_threads = grid->threads;
     block->executed = block->barriers_in_use = 0;
-    memset(block->shared, grid->analyses ? SHARED_JUNK : 0, grid->shared_bytes);
-    if (block->shared_marks)
-        memset(block->shared_marks, MARK_NEVER_WRITTEN, grid->shared_bytes);
+    clear_shared(block);
     order_start_block(block);
     for (uint32_t i = 0; i < grid->warps; i++) {
         uint32_t threads = MIN(grid->threads - i * LANES, LANES);

@@ -93,7 +93,9 @@ typedef struct {
     uint64_t frame_bytes;
     Stop stop;
     Allocation *recent;
-    uint8_t *origins; // for each site, its origin once it has read something unset
+    uint8_t *origins;       // for each site, its origin once it has read something unset
+    uint32_t doubted_lanes; // of the running load, whose values are a race if they are used
+    uint8_t doubt;          // and their origin
     ReleaseLog releases;
     GPtrArray *spare_blocks;
 } Worker;

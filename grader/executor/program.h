@@ -119,6 +119,7 @@ typedef struct {
     uint8_t operation; // an AtomicOperation
     bool releases, block_scope;
     bool peeks;          // a plain load that an atomic then confirms, as in a compare-and-swap loop
+    bool speculative;    // the compiler may have moved this load out of the `if` that guarded it
     bool copies_struct;  // part of a copy that may take a struct's padding along
     int32_t from_offset; // of cp.async's source
 } MemoryOp;
@@ -206,6 +207,7 @@ typedef struct {
     const char *symbol;
     uint32_t offset, bytes, element_bytes;
     bool dynamic; // the launch gives its size
+
 } SharedArray;
 
 // A constant that each launch fills from its parameters.
@@ -236,6 +238,7 @@ typedef struct {
     GArray *parameter_uses; // of ParameterUse
     GArray *shared_arrays;  // of SharedArray
     uint32_t parameter_bytes, shared_bytes, dynamic_offset;
+    Span reserved_shared; // the toolkit's own part, which starts as zeros
 
     StoreHabits global_stores, shared_stores;
     uint64_t written_parameters; // a bit for each 8 bytes of parameters that stores go through

@@ -3,9 +3,15 @@
 #include "judge/cases.h"
 #include "judge/mismatch.h"
 
+#include <signal.h>
+#include <sys/time.h>
+#include <unistd.h>
+
 // The second call has new inputs in the same buffers. It catches state left over from the first,
 // and answers remembered from it.
 enum { CALLS_PER_CASE = 2 };
+
+enum { COURSE_CODE_SECONDS = 30 };
 
 typedef struct {
     const Assignment *assignment;
@@ -25,6 +31,20 @@ const Case *case_at(const Assignment *assignment, int index)
 double case_idle_seconds(const Assignment *assignment)
 {
     return 4 * assignment->limits.host_seconds;
+}
+
+static void give_up(int signal G_GNUC_UNUSED)
+{
+    static const char message[] =
+        "The course's sequential.c, prepare.c or accept.c does not return.\n";
+    _exit(write(STDERR_FILENO, message, sizeof message - 1) < 0 ? STATUS_USAGE : STATUS_FAULT);
+}
+
+// Bounds the processor time of the course's own code, from now until a call with 0.
+static void limit_course_code(int seconds)
+{
+    signal(SIGVTALRM, give_up);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
 }
 
 // Every byte on the CPU device has a shadow many times its size, so it gets less than a GPU would.
@@ -128,7 +148,9 @@ static bool call(Trial *trial)
     g_autoptr(json_t) report = cpu_device_report(device);
     json_t *findings = json_object_get(report, "findings");
     json_array_extend(findings, server_findings(trial->server));
+    limit_course_code(COURSE_CODE_SECONDS);
     json_t *mismatch = finished ? download_and_compare(trial) : NULL;
+    limit_course_code(0);
     json_object_update(trial->evidence, report);
     json_object_update_new(trial->evidence,
                            json_pack("{ss ss sb sb so?}", "served", served_names[served], "state",
@@ -144,11 +166,13 @@ static bool make_calls(Trial *trial, uint64_t seed, GError **error)
     int calls = trial->of == trial->assignment->efficiency_case ? 1 : CALLS_PER_CASE;
     bool passed = true;
     for (int number = 1; passed && number <= calls; number++) {
+        limit_course_code(COURSE_CODE_SECONDS);
         workload_fill(trial->workload, wg_random(seed, number));
         workload_solve(trial->workload);
         if (number == 1)
             json_object_set_new(trial->evidence, "trivial",
                                 json_boolean(workload_trivial(trial->workload)));
+        limit_course_code(0);
         if (!upload(trial))
             return fail_fault(error, "cannot put the inputs on the CPU device");
         passed = call(trial);

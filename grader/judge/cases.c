@@ -45,13 +45,21 @@ static int by_usefulness(const void *a, const void *b)
                                 : x->index - y->index;
 }
 
-static bool same_place(const json_t *a, const json_t *b)
+static bool same_line(const json_t *a, const json_t *b)
 {
-    return strcmp(member_text(a, "kind"), member_text(b, "kind")) == 0 &&
-           strcmp(member_text(a, "severity"), member_text(b, "severity")) == 0 &&
-           strcmp(member_text(a, "file"), member_text(b, "file")) == 0 &&
+    return a && b && strcmp(member_text(a, "file"), member_text(b, "file")) == 0 &&
            member_number(a, "line") == member_number(b, "line") &&
            member_number(a, "caller") == member_number(b, "caller");
+}
+
+// Errors are gathered first, so a warning that only repeats one is dropped too.
+static bool repeats(const json_t *finding, const json_t *earlier)
+{
+    const char *kind = member_text(finding, "kind");
+    bool two_sided = strcmp(kind, "race") == 0 || strcmp(kind, "barrier") == 0;
+    const json_t *other = two_sided ? json_array_get(json_object_get(earlier, "related"), 0) : NULL;
+    return strcmp(kind, member_text(earlier, "kind")) == 0 &&
+           (same_line(finding, earlier) || same_line(finding, other));
 }
 
 // Keeps each finding once, from the first run that shows it. Remarks on memory traffic come only
@@ -65,7 +73,7 @@ static void gather(json_t *findings, const Run *run, const char *severity, bool 
         bool skip = strcmp(member_text(finding, "severity"), severity) != 0 ||
                     (!traffic && (!strcmp(kind, "bank-conflict") || !strcmp(kind, "uncoalesced")));
         for (size_t j = 0; !skip && j < json_array_size(findings); j++)
-            skip = same_place(finding, json_array_get(findings, j));
+            skip = repeats(finding, json_array_get(findings, j));
         if (skip)
             continue;
         json_object_set(finding, "case", json_object_get(run->outcome, "label"));
@@ -88,6 +96,10 @@ static void set_findings(const Batch *batch, const Run *runs, int count, json_t 
     int efficiency = batch->request->assignment->case_count;
     g_autofree char *name = g_path_get_basename(batch->request->source);
     g_autoptr(json_t) findings = json_array();
+    // A case with no weight is too slight to be the example, if another will do.
+    for (int i = 0; i < count; i++)
+        if (member_number(runs[i].outcome, "weight") && !member_flag(runs[i].outcome, "hidden"))
+            gather(findings, &runs[i], "error", false);
     for (int i = 0; i < count; i++)
         gather(findings, &runs[i], "error", false);
     for (int i = 0; i < count; i++)

@@ -151,10 +151,12 @@ json_t *mismatch_describe(const Grid *grid, size_t wrong, size_t first)
 }
 
 // A large image is sampled, and a pixel of the difference is white if any value under it is wrong.
-static json_t *picture(const Grid *grid, bool difference)
+// A part at full size around the cell `centre`: shrinking would hide a wrong row, and a blur.
+static json_t *picture(const Grid *grid, size_t centre, bool difference)
 {
-    size_t step = cell_size(MAX(grid->rows, grid->columns), PICTURE_SIDE);
-    size_t width = (grid->columns + step - 1) / step, height = (grid->rows + step - 1) / step;
+    size_t width = MIN(grid->columns, PICTURE_SIDE), height = MIN(grid->rows, PICTURE_SIDE);
+    size_t top = window_start(centre / grid->columns, grid->rows, PICTURE_SIDE);
+    size_t left = window_start(centre % grid->columns, grid->columns, PICTURE_SIDE);
     WgType type = grid->argument->type;
     double least = INFINITY, most = -INFINITY;
     for (size_t at = 0; at < grid->count; at++) {
@@ -162,14 +164,11 @@ static json_t *picture(const Grid *grid, bool difference)
         most = fmax(most, wg_value(grid->want, type, at));
     }
     guchar grey[PICTURE_SIDE * PICTURE_SIDE] = {0};
-    for (size_t at = 0; at < grid->count; at++) {
-        size_t row = at / grid->columns, column = at % grid->columns;
-        guchar *pixel = &grey[row / step * width + column / step];
+    for (size_t pixel = 0; pixel < width * height; pixel++) {
+        size_t at = (top + pixel / width) * grid->columns + left + pixel % width;
         double level = 255 * (wg_value(grid->got, type, at) - least) / fmax(most - least, 1e-300);
-        if (difference)
-            *pixel |= grid_wrong(grid, at) ? 255 : 0;
-        else if (row % step == 0 && column % step == 0)
-            *pixel = fmin(fmax(level, 0), 255); // NaN comes out black
+        grey[pixel] =
+            difference ? 255 * grid_wrong(grid, at) : fmin(fmax(level, 0), 255); // NaN is black
     }
     g_autofree char *encoded = g_base64_encode(grey, width * height);
     const char *role = difference                           ? "difference"
@@ -179,16 +178,32 @@ static json_t *picture(const Grid *grid, bool difference)
                      "width", (json_int_t)width, "height", (json_int_t)height, "grey", encoded);
 }
 
+static size_t first_wrong_pixel(const Workload *workload)
+{
+    for (int i = 0; i < workload->assignment->argument_count; i++) {
+        const Argument *argument = &workload->assignment->arguments[i];
+        if (!argument->picture || !argument_is_result(argument))
+            continue;
+        Grid grid = grid_of(workload, i);
+        for (size_t at = 0; at < grid.count; at++)
+            if (grid_wrong(&grid, at))
+                return at;
+    }
+    return 0;
+}
+
 json_t *workload_pictures(const Workload *workload)
 {
     json_t *pictures = json_array();
+    size_t wrong = first_wrong_pixel(workload);
     for (int i = 0; i < workload->assignment->argument_count; i++) {
         if (!workload->assignment->arguments[i].picture)
             continue;
         Grid grid = grid_of(workload, i);
-        json_array_append_new(pictures, picture(&grid, false));
+        size_t centre = wrong < grid.count ? wrong : 0;
+        json_array_append_new(pictures, picture(&grid, centre, false));
         if (argument_is_result(grid.argument))
-            json_array_append_new(pictures, picture(&grid, true));
+            json_array_append_new(pictures, picture(&grid, centre, true));
     }
     return pictures;
 }

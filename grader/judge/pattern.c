@@ -149,10 +149,10 @@ static char *ragged_end(const Survey *s)
         return g_strdup_printf(
             "All the wrong cells lie past the last whole multiple of %zu, in a partial block. %s",
             tile,
-            s->untouched == s->wrong
-                ? "They were never written: round the grid up, as (n + block - 1) / block, and "
-                  "check the store's guard."
-                : "Check the guards and the indices at the edge.");
+            s->untouched == s->wrong ? "They were never written: round the grid up, as (n + block "
+                                       "- 1) / block, and check the store's guard. In a grid of "
+                                       "two dimensions, check that x and y are not swapped."
+                                     : "Check the guards and the indices at the edge.");
     }
     return NULL;
 }

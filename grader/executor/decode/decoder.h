@@ -70,6 +70,9 @@ Slot emit_helper(Decoder *decoder, Op op, Slot width); // gives its result, in a
 Slot emit_alu_helper(Decoder *decoder, const char *opcode, Slot first, Slot second);
 void *own(Linker *linker, size_t bytes);
 
+// Where the operand names it: the shared memory that a driver sets aside for cooperative groups.
+const PtxVariable *reserved_shared(const PtxOperand *operand);
+
 // Each of these gives false if the mnemonic is not one of its own.
 bool decode_data(Decoder *decoder, const char *mnemonic);
 bool decode_memory(Decoder *decoder, const char *mnemonic);

@@ -5,6 +5,8 @@ enum {
     MAX_PASSES = 16,
     PEEK_DISTANCE = 64,
     STRUCT_DISTANCE = 16,
+    USE_DISTANCE = 256,
+    MAX_DERIVED = 16,
     FIELD_BYTES = 8,
     ELSEWHERE_BIT = 63
 };
@@ -111,6 +113,43 @@ static void find_struct_copies(const Code *code)
     }
 }
 
+// Whether the ops that follow at once use the loaded value, and never choose whether to.
+static bool is_surely_used(const Code *code, const Op *load, const bool *jump_targets)
+{
+    Slot derived[MAX_DERIVED];
+    int count = 0;
+    bool used = false;
+    for (int k = 0; k < load->result_count; k++)
+        if (load->results[k])
+            derived[count++] = load->results[k];
+    for (const Op *op = load + 1; op < code->end && op - load < USE_DISTANCE; op++) {
+        if (jump_targets[op - code->first] || op->code >= OP_BRANCH)
+            break;
+        uint32_t from = 0; // a bit for each source that is derived
+        for (int k = 0; k < op->source_count; k++)
+            for (int i = 0; i < count; i++)
+                from |= (uint32_t)(op->sources[k] == derived[i]) << k;
+        if (from &&
+            (op->guard || (op->code == OP_ALU && op->alu.taint == TAINT_SELECT && (from & 3))))
+            return false;
+        used |= from != 0;
+        if (from && op->result_count && count < MAX_DERIVED)
+            derived[count++] = op->results[0];
+    }
+    return used;
+}
+
+// A load from a fixed place in shared memory cannot fault, so the compiler is free to make it in
+// every thread, and to choose afterwards.
+static void find_speculation(const Code *code, const bool *jump_targets)
+{
+    EACH_OP (op, code) {
+        if (op->code == OP_LOAD && (op->sources[0] & SLOT_CONSTANT) && !op->memory.generic &&
+            op->memory.space == SPACE_SHARED && !op->memory.strength)
+            op->memory.speculative = !is_surely_used(code, op, jump_targets);
+    }
+}
+
 // The parameters that a value was computed from, as bits.
 static uint64_t origins_of(GHashTable *parameters, const uint64_t *origins, Slot slot)
 {
@@ -196,6 +235,8 @@ void find_hints(KernelCode *program, Op *ops, const Routine *routine, uint32_t r
     drop_unused_results(&code);
     find_peeks(&code);
     find_struct_copies(&code);
+    g_autofree bool *jump_targets = find_jump_targets(ops, routine);
+    find_speculation(&code, jump_targets);
     find_written_parameters(&code);
     find_habits(&code);
 }

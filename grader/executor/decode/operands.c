@@ -299,6 +299,8 @@ Slot source(Decoder *decoder, const PtxOperand *operand, Type type)
     case PTX_FUNCTION:
         return constant(decoder, function_address(operand->index), width);
     case PTX_NAME:
+        if (reserved_shared(operand))
+            return constant(decoder, shared_address(decoder, reserved_shared(operand)), width);
         decoder->failed |= !decode_special(operand->name, &special) || width == SLOT_PREDICATE;
         return emit_helper(decoder, special, width);
     default:

@@ -5,6 +5,16 @@
 
 enum { MAX_STATIC_SHARED_BYTES = 1 << 20, VECTOR_BYTES = 16 };
 
+static const PtxVariable RESERVED = {
+    .name = "the reserved shared memory", .space = PTX_SHARED, .bytes = 1024, .align = 16};
+
+const PtxVariable *reserved_shared(const PtxOperand *operand)
+{
+    return operand->kind == PTX_NAME && strcmp(operand->name, "%reserved_smem_offset_1") == 0
+               ? &RESERVED
+               : NULL;
+}
+
 typedef struct {
     Linker *linker;
     GPtrArray *functions, *shared;
@@ -29,9 +39,11 @@ static void survey_instruction(Survey *survey, const PtxInstruction *instruction
         if (operand->kind == PTX_FUNCTION && calls)
             reach_function(survey, survey->linker->module->functions->pdata[operand->index]);
         survey->calls_pointers |= operand->kind == PTX_REGISTER && calls;
-        if (operand->kind == PTX_VARIABLE && operand->variable->space == PTX_SHARED &&
-            g_hash_table_add(survey->seen, (void *)operand->variable))
-            g_ptr_array_add(survey->shared, (void *)operand->variable);
+        const PtxVariable *variable =
+            operand->kind == PTX_VARIABLE ? operand->variable : reserved_shared(operand);
+        if (variable && variable->space == PTX_SHARED &&
+            g_hash_table_add(survey->seen, (void *)variable))
+            g_ptr_array_add(survey->shared, (void *)variable);
     }
 }
 
@@ -59,6 +71,8 @@ static void add_shared_array(Linker *linker, const PtxVariable *variable, Shared
 {
     GArray *arrays = linker->program->shared_arrays;
     array.symbol = variable->name;
+    if (variable == &RESERVED)
+        linker->program->reserved_shared = (Span){array.offset, array.bytes};
     array.element_bytes = variable->element_bytes;
     g_array_append_val(arrays, array);
     g_hash_table_insert(linker->shared_numbers, (void *)variable, GUINT_TO_POINTER(arrays->len));
@@ -80,7 +94,7 @@ static void lay_out_shared(Linker *linker, const GPtrArray *variables)
             linker, variable,
             (SharedArray){.offset = (uint32_t)offset, .bytes = (uint32_t)variable->bytes});
         end = offset + variable->bytes;
-        program->shared_bytes += (uint32_t)variable->bytes;
+        program->shared_bytes += variable == &RESERVED ? 0 : (uint32_t)variable->bytes;
     }
     // Every extern array is the same memory.
     program->dynamic_offset = (uint32_t)align_up(end, 128);

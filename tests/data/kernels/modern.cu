@@ -119,16 +119,17 @@ SCENARIO(half_precision)
 }
 
 // The compiler may load `word` in every thread, and only then choose.
-__global__ void chooses(const int *in, int *out)
+__global__ void chooses(const int *in, int *out, int users)
 {
     __shared__ int word, pair[2];
     if (TID == 0) word = in[0], pair[0] = 1, pair[1] = 2;
     __syncwarp();
     int value = in[TID];
-    out[TID] = TID < 32 ? word : value;
+    out[TID] = TID < users ? word : value; // chosen_too_widely: error race
     out[64 + TID] = TID < 32 ? pair[TID & 1] : value;
 }
-SCENARIO(load_before_choosing) { int *out = junk(128); chooses<<<1, 64>>>(ramp(64, 5), out); CHECK(at(out, 9) == 5); }
+SCENARIO(load_before_choosing) { int *out = junk(128); chooses<<<1, 64>>>(ramp(64, 5), out, 32); CHECK(at(out, 9) + at(out, 40) == 50); }
+SCENARIO(chosen_too_widely) { int *out = junk(128); chooses<<<1, 64>>>(ramp(64, 5), out, 64); at(out, 40); }
 
 __global__ void hoists(const int *in, int *out, int n)
 {
@@ -139,7 +140,7 @@ __global__ void hoists(const int *in, int *out, int n)
         if (in[i] + TID == 0) sum += scale;
     out[TID] = sum;
 }
-SCENARIO(load_before_a_loop) { int *out = junk(64); hoists<<<1, 64>>>(ramp(64), out, 64); CHECK(at(out) == 1); }
+SCENARIO(load_before_a_loop) { int *out = junk(64); hoists<<<1, 64>>>(ramp(64), out, 64); CHECK(at(out) + at(out, 40) == 1); }
 
 // Each thread stores its own field, and the compiler may load across the one in between.
 __global__ void fields(int4 *items, int *out)
