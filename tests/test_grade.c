@@ -221,6 +221,31 @@ START_TEST(names_stay_text)
 }
 END_TEST
 
+START_TEST(a_click_sorts_the_class_page)
+{
+    if (shell("command -v chromium").status != 0) {
+        skip_test("sorting", "chromium is not installed");
+        return;
+    }
+    hand_in("class/a/twice.cu", HALF);
+    hand_in("class/b/twice.cu", RIGHT);
+    hand_in("class/c/twice.cu", BROKEN);
+    grade("class");
+    scratch_file("frame.html",
+                 "<iframe src=out/index.html></iframe><script>onload = () => {"
+                 " const table = frames[0].document.getElementById('class');"
+                 " const click = () => (table.rows[0].cells[1].click(),"
+                 "  [...table.tBodies[0].rows].map(row => row.cells[0].textContent).join(''));"
+                 " document.title = click() + ' ' + click(); }</script>");
+    assert_contains(must("chromium --headless --no-sandbox --disable-background-networking "
+                         "--host-resolver-rules='MAP * ~NOTFOUND' "
+                         "--allow-file-access-from-files --user-data-dir=profile --dump-dom "
+                         "\"file://$PWD/frame.html\"")
+                        .out,
+                    "<title>cab bac</title>");
+}
+END_TEST
+
 START_TEST(a_narrowed_run_leaves_the_other_grades)
 {
     hand_in("class/a/twice.cu", HALF);
@@ -268,6 +293,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, encodings_and_own_headers_change_no_grade);
     tcase_add_test(tests, a_team_is_judged_once_and_only_strangers_are_pointed_out);
     tcase_add_test(tests, names_stay_text);
+    tcase_add_test(tests, a_click_sorts_the_class_page);
     tests = add_classroom_case(suite, "regrades");
     tcase_add_test(tests, a_regrade_keeps_overrides_and_works_out_penalties_afresh);
     tcase_add_loop_test(tests, a_mistake_in_the_overrides_stops_the_run_with_its_line, 0,

@@ -7,13 +7,14 @@ enum { BINS = 10 };
 static const char STYLE[] =
     "<style>"
     "h2{margin-bottom:8px}.card h3{margin-top:10px}.row>div{flex:1 1 300px;min-width:0}"
-    "#class{width:100%}#class td{white-space:nowrap}#class td small{margin-left:6px}"
+    "#class{width:100%}#class td{white-space:nowrap}#class td,#class th{padding-right:8px}"
+    "#class td small{margin-left:6px}"
     "#class td:first-child{max-width:24em;overflow:hidden;text-overflow:ellipsis}"
     "#class button{all:unset;cursor:pointer}#class button:focus-visible{outline:2px solid}"
     "#class button::after{content:' \\2195'}"
     "#class [aria-sort=ascending] button::after{content:' \\25b2'}"
     "#class [aria-sort=descending] button::after{content:' \\25bc'}"
-    ".points{display:inline-block;width:3.8em;text-align:right;margin-right:8px}"
+    ".points{display:inline-block;width:3.4em;text-align:right;margin-right:6px}"
     ".shares{width:100%}.shares td{font-size:13px;padding:2px 10px 2px 0;border:0}"
     ".shares td:nth-child(2){width:35%}svg{max-width:100%}"
     "</style>\n";
@@ -138,14 +139,15 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-// The sorted values of one member of the assignment's results.
+// The sorted values of one member of the assignment's results, for those who handed it in.
 static GArray *values_of(const Page *page, const json_t *assignment, const char *member)
 {
     GArray *values = g_array_new(FALSE, FALSE, sizeof(double));
     for (size_t i = 0; i < json_array_size(page->rows); i++) {
         const json_t *result = row_result(json_array_get(page->rows, i), assignment);
         double value = member_number(result, member);
-        if (json_is_number(json_object_get(result, member)))
+        if (json_is_number(json_object_get(result, member)) &&
+            strcmp(member_text(result, "verdict"), "missing") != 0)
             g_array_append_val(values, value);
     }
     g_array_sort(values, by_value);
@@ -246,7 +248,7 @@ static void add_assignment(const Page *page, const json_t *assignment)
     html_printf(page->html,
                 "<section class=\"card\"><h2>%s <small>%s</small></h2><div class=\"row\"><div>\n",
                 member_text(assignment, "title"), member_text(assignment, "name"));
-    add_histogram(page, "Scores", scores, member_number(assignment, "max_score"));
+    add_histogram(page, "Scores of hand-ins", scores, member_number(assignment, "max_score"));
     add_histogram(page, measured->len ? "Speedups" : "Speedups, estimated",
                   measured->len ? measured : estimated, 1.25);
     g_string_append(page->html, "</div><div>");

@@ -13,4 +13,3 @@ fi
 mkdir -p tool
 tar -xzf source.tar.gz -C tool
 make -C tool
-chmod -R a+rX .
