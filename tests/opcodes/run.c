@@ -1,4 +1,6 @@
 // Runs the kernels on the CPU device, and on a GPU straight through its driver.
+#include <dlfcn.h>
+
 #include "device/cpu.h"
 #include "gpu/driver.h"
 #include "opcodes/opcodes.h"
@@ -69,6 +71,15 @@ static CUresult launch_on_gpu(const Driver *driver, CUmodule module, unsigned ke
                                  (void *[]){&inputs, &outputs}, NULL);
 }
 
+// The random programs are loaded like this, since CUDA 13.0's optimiser gets some of them wrong: it
+// drops the guard of a testp, and the conversion in a set that gives a half.
+static CUresult load_unoptimised(CUmodule *module, const char *ptx)
+{
+    CUresult (*load)(CUmodule *, const void *, unsigned, CUjit_option *, void **) =
+        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuModuleLoadDataEx");
+    return load(module, ptx, 1, (CUjit_option[]){CU_JIT_OPTIMIZATION_LEVEL}, (void *[]){NULL});
+}
+
 // A copy to ordinary memory returns only when it is done, so nothing here has to wait.
 Output *run_on_gpu(const GPtrArray *probes, const Inputs *inputs, GError **error)
 {
@@ -79,16 +90,17 @@ Output *run_on_gpu(const GPtrArray *probes, const Inputs *inputs, GError **error
     g_autofree char *ptx = probes_module(probes);
     g_autofree Output *outputs = g_malloc(kernel_count(probes) * KERNEL_OUTPUT_BYTES);
     CUcontext context = NULL;
-    CUmodule module = NULL;
+    CUmodule forms = NULL, programs = NULL;
     CUdeviceptr in = 0, out = 0;
     CUresult status = driver->context_create(&context, 0, gpu->handle);
-    status = status ?: driver->module_load(&module, ptx);
+    status = status ?: driver->module_load(&forms, ptx);
+    status = status ?: load_unoptimised(&programs, ptx);
     status = status ?: driver->allocate(&in, sizeof *inputs);
     status = status ?: driver->allocate(&out, KERNEL_OUTPUT_BYTES);
     status = status ?: driver->write(in, inputs, sizeof *inputs, NULL);
-    unsigned kernel = 0;
+    unsigned kernel = 0, first_programs = (probes->len - RANDOM_PROGRAMS) / PROBES_A_KERNEL;
     for (; kernel < kernel_count(probes) && !status; kernel++)
-        status = launch_on_gpu(driver, module, kernel, in, out)
+        status = launch_on_gpu(driver, kernel < first_programs ? forms : programs, kernel, in, out)
                      ?: driver->read(outputs + kernel * PROBES_A_KERNEL, out, KERNEL_OUTPUT_BYTES,
                                      NULL);
     if (context)

@@ -85,18 +85,24 @@ static uint64_t permute(const AluForm *form, AluLane *x)
     return result;
 }
 
+// PTX defines starts and lengths up to 255. Past that a GPU wraps them, but only for 32-bit fields.
+static unsigned field_measure(const AluForm *form, uint64_t value)
+{
+    return width_of(form) == 64 ? MIN(value, 0xff) : value & 0xff;
+}
+
 static uint64_t extract_field(const AluForm *form, AluLane *x)
 {
-    unsigned start = x->b & 0xff, length = x->c & 0xff;
+    unsigned start = field_measure(form, x->b), length = field_measure(form, x->c);
     if (length == 0)
         return 0;
     uint64_t shifted = (uint64_t)(number_of(x->a, is_signed(form)) >> MIN(start, 64));
     return extend(shifted, MIN(length, 64), is_signed(form));
 }
 
-static uint64_t insert_field(const AluForm *form G_GNUC_UNUSED, AluLane *x)
+static uint64_t insert_field(const AluForm *form, AluLane *x)
 {
-    unsigned start = x->c & 0xff, length = x->d & 0xff;
+    unsigned start = field_measure(form, x->c), length = field_measure(form, x->d);
     if (start >= 64)
         return x->b;
     uint64_t field = low_bits(length) << start;
@@ -139,6 +145,8 @@ static uint64_t reverse(const AluForm *form, AluLane *x)
 static uint64_t find_nth_bit(const AluForm *form G_GNUC_UNUSED, AluLane *x)
 {
     int64_t wanted = (int32_t)x->c, step = wanted < 0 ? -1 : 1;
+    if (wanted == INT32_MIN) // as on a GPU
+        return 0;
     if (wanted == 0)
         return x->b < 32 && (x->a >> x->b & 1) ? x->b : UINT32_MAX;
     for (uint64_t place = x->b; place < 32; place += step)

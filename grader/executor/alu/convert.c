@@ -3,10 +3,11 @@
 
 #include "executor/alu/form.h"
 
-// In cvt, .ftz touches only single precision.
+// In cvt, .ftz touches only single precision, and a GPU ignores it on the way to a half.
 static uint64_t flushed(const AluForm *form, const FloatFormat *format, uint64_t bits)
 {
-    return (form->flags & FTZ) && format == &FORMAT_F32 ? float_flush(format, bits) : bits;
+    bool flushes = (form->flags & FTZ) && format == &FORMAT_F32 && form->types[0] != T_F16;
+    return flushes ? float_flush(format, bits) : bits;
 }
 
 static double read_float(const AluForm *form, uint64_t bits)

@@ -70,7 +70,8 @@ static const Modifier MODIFIERS[] = {
     {"finite", CLASSED, IS_NORMAL | IS_SUBNORMAL}, {"infinite", CLASSED, IS_INFINITE},
     {"number", CLASSED, IS_NORMAL | IS_SUBNORMAL | IS_INFINITE}, {"notanumber", CLASSED, IS_NAN},
     {"normal", CLASSED, IS_NORMAL}, {"subnormal", CLASSED, IS_SUBNORMAL},
-    {"add", SECONDARY, THEN_ADD}, {"min", SECONDARY, THEN_MIN}, {"max", SECONDARY, THEN_MAX},
+    {"add", SECONDARY, THEN_ADD}, {"min", SECONDARY | BOUNDED, THEN_MIN},
+    {"max", SECONDARY | BOUNDED, THEN_MAX},
 };
 // clang-format on
 

@@ -75,6 +75,7 @@ enum {
     PERMUTED = 1 << 23,  // variant: Permutation
     CLASSED = 1 << 24,   // variant: a set of FloatClass
     SECONDARY = 1 << 25, // variant: Secondary
+    BOUNDED = 1 << 26,   // with SECONDARY, where that is min or max
 };
 
 // A comparison is the set of relations for which it holds.

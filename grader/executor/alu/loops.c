@@ -20,6 +20,12 @@ static inline uint32_t flush(uint32_t bits)
     return bits & 0x7f800000 ? bits : bits & 0x80000000;
 }
 
+// As narrow_or_flush() in floating.c. `doubled` is twice the true value, rounded.
+static inline float unless_tiny(float value, float doubled)
+{
+    return (fabsf(value) == 0x1p-126f) & (fabsf(doubled) < 0x1p-125f) ? copysignf(0, value) : value;
+}
+
 // Which NaN the processor passes on depends on how the compiler ordered the operands, so every NaN
 // is replaced by the GPU's own.
 static inline uint32_t f32_result(float value)

@@ -121,16 +121,19 @@ ON_WORD(shifted_right)
 #define FIELD_ROWS(name, operation, third, allows) \
     {name "2", "u=uuu", operation##_2, {WORDS, WORDS, third}, 0, allows | SECONDARY, TAINT_ANY}, \
     {name "4", "u=uuu", operation##_4, {WORDS, WORDS, third}, 0, allows | SECONDARY, TAINT_ANY}
-#define ALL_ROWS(...) WORD_ROWS(__VA_ARGS__), FIELD_ROWS(__VA_ARGS__)
+#define ALL_ROWS(name, operation, third, on_words, on_fields) \
+    WORD_ROWS(name, operation, third, on_words), FIELD_ROWS(name, operation, third, on_fields)
 // clang-format on
 
+// Where a word's result overflows, an H100 does not saturate or bound it as PTX says. Neither
+// answer could be trusted, so those forms are left out.
 const Instruction ALU_VIDEO[] = {
-    ALL_ROWS("vadd", sum, WORDS, SAT),
-    ALL_ROWS("vsub", difference, WORDS, SAT),
-    ALL_ROWS("vabsdiff", distance, WORDS, SAT),
-    ALL_ROWS("vmin", least, WORDS, SAT),
-    ALL_ROWS("vmax", greatest, WORDS, SAT),
-    ALL_ROWS("vset", comparison, 0, COMPARED),
+    ALL_ROWS("vadd", sum, WORDS, 0, SAT),
+    ALL_ROWS("vsub", difference, WORDS, 0, SAT),
+    ALL_ROWS("vabsdiff", distance, WORDS, 0, SAT),
+    ALL_ROWS("vmin", least, WORDS, SAT | BOUNDED, SAT),
+    ALL_ROWS("vmax", greatest, WORDS, SAT | BOUNDED, SAT),
+    ALL_ROWS("vset", comparison, 0, COMPARED, COMPARED),
     FIELD_ROWS("vavrg", average, WORDS, SAT),
     WORD_ROWS("vshl", shifted_left, ONLY(U32), SAT | WRAP | CLAMP),
     WORD_ROWS("vshr", shifted_right, ONLY(U32), SAT | WRAP | CLAMP),
