@@ -29,7 +29,7 @@ static uint64_t random_bits(GRand *random)
 static uint64_t integer_edge(int bits, int which)
 {
     uint64_t top = UINT64_C(1) << (bits - 1);
-    const uint64_t edges[EDGES] = {0,  1,  2,  7,  15,  16,  31,      32,      33,     63,
+    const uint64_t edges[EDGES] = {0,  1,  2,  7,   15,  16,  31,      32,      33,      63,
                                    64, -1, -2, 255, 256, top, top - 1, top + 1, top / 2, 0x800000};
     return edges[which];
 }
@@ -62,21 +62,37 @@ static uint64_t float_edge(const FloatFormat *format, int which)
 {
     uint64_t sign = float_sign(format), normal = UINT64_C(1) << format->fraction_bits;
     uint64_t one = float_narrow(format, 1, ROUND_NEAREST), most = format->largest;
-    const uint64_t edges[EDGES] = {
-        0,          sign,          1,           sign | 1,         normal - 1,
-        normal,     sign | normal, normal + 1,  one,              sign | one,
-        one - 1,    one + 1,       one - normal, one + normal * 3 / 2, most,
-        sign | most, most + 1,     sign | (most + 1), format->nan, sign | (sign - 2)};
+    const uint64_t edges[EDGES] = {0,
+                                   sign,
+                                   1,
+                                   sign | 1,
+                                   normal - 1,
+                                   normal,
+                                   sign | normal,
+                                   normal + 1,
+                                   one,
+                                   sign | one,
+                                   one - 1,
+                                   one + 1,
+                                   one - normal,
+                                   one + normal * 3 / 2,
+                                   most,
+                                   sign | most,
+                                   most + 1,
+                                   sign | (most + 1),
+                                   format->nan,
+                                   sign | (sign - 2)};
     return edges[which];
 }
 
 static uint64_t random_float(GRand *random, const FloatFormat *format)
 {
     // Where a conversion to a narrower type changes its behaviour.
-    static const double limits[] = {0.5,    1.5,     2.5,      127.5,    128.5,   255.5,  448,
-                                    464,    32767.5, 57344,    61440,    65504,   65520,  65535.5,
-                                    0x1p31, 0x1p32,  0x1p63,   0x1p64,   0x1p-14, 0x1p-25, 0x1p-126,
-                                    0x1p-150, 0x1p126, 0x1p127, 0x1.ffffffp127, 0x1.ffffffp-127};
+    static const double limits[] = {
+        0.5,      1.5,     2.5,     127.5,          128.5,          255.5,   448,
+        464,      32767.5, 57344,   61440,          65504,          65520,   65535.5,
+        0x1p31,   0x1p32,  0x1p63,  0x1p64,         0x1p-14,        0x1p-25, 0x1p-126,
+        0x1p-150, 0x1p126, 0x1p127, 0x1.ffffffp127, 0x1.ffffffp-127};
     uint64_t bits = random_bits(random), sign = bits & float_sign(format);
     double fraction = g_rand_double_range(random, 1, 2);
     int exponent = g_rand_int_range(random, -6, 9), digits = g_rand_int_range(random, 1, 26);

@@ -85,7 +85,8 @@ char *probes_module(const GPtrArray *probes)
                                 " 0xffffffff7fff8000, 0x0123456789abcdef};\n");
     for (unsigned i = 0; i < probes->len; i++) {
         if (i % PROBES_A_KERNEL == 0)
-            g_string_append_printf(ptx, "\n.visible .entry k%u%s", i / PROBES_A_KERNEL, KERNEL_HEAD);
+            g_string_append_printf(ptx, "\n.visible .entry k%u%s", i / PROBES_A_KERNEL,
+                                   KERNEL_HEAD);
         write_probe(ptx, probes->pdata[i], i % PROBES_A_KERNEL);
         if ((i + 1) % PROBES_A_KERNEL == 0 || i + 1 == probes->len)
             g_string_append(ptx, "ret;\n}\n");

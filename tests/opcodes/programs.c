@@ -8,7 +8,8 @@ enum { STATEMENTS = 6, MAX_DEPTH = 2 };
 
 typedef struct {
     GRand *random;
-    GPtrArray *families; // the forms of each line of forms.txt, so that no long line crowds out others
+    GPtrArray
+        *families; // the forms of each line of forms.txt, so that no long line crowds out others
     GString *code;
     int labels;
 } Writer;
@@ -62,6 +63,14 @@ static void replace_nan(Writer *writer, const Kind *kind, char letter)
                            kind->format->largest + 1, bits, letter, bits);
 }
 
+// CUDA 13.0's ptxas ignores the guard of a testp, and of the last step of a set that gives a float.
+static bool keeps_guard(const Probe *form)
+{
+    bool gives_float = form->op.results[0].floating || strstr(form->opcode, "x2");
+    return !g_str_has_prefix(form->opcode, "testp.") &&
+           !(g_str_has_prefix(form->opcode, "set.") && gives_float);
+}
+
 static void write_instruction(Writer *writer)
 {
     const Probe *form = any_form(writer);
@@ -69,7 +78,9 @@ static void write_instruction(Writer *writer)
     char letter = any_register(writer);
     if (below(writer, 5) == 0) {
         const char *negation = below(writer, 2) ? "!" : "";
-        g_string_append_printf(writer->code, "@%s%%%cp ", negation, any_register(writer));
+        char guard = any_register(writer);
+        if (keeps_guard(form))
+            g_string_append_printf(writer->code, "@%s%%%cp ", negation, guard);
     }
     g_string_append_printf(writer->code, "%s %%%c%s%s", form->opcode, letter, suffix,
                            form->op.result_count == 2 ? "|%ep" : "");
@@ -90,7 +101,8 @@ static void write_statements(Writer *writer, int count, int depth)
     for (int i = 0; i < count; i++) {
         int choice = depth < MAX_DEPTH ? below(writer, 8) : 7, label = writer->labels++;
         if (choice == 0) {
-            g_string_append_printf(writer->code, "@%%%cp bra else%d;\n", any_register(writer), label);
+            g_string_append_printf(writer->code, "@%%%cp bra else%d;\n", any_register(writer),
+                                   label);
             write_statements(writer, 2, depth + 1);
             g_string_append_printf(writer->code, "bra end%d;\nelse%d:\n", label, label);
             write_statements(writer, 1, depth + 1);

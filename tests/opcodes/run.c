@@ -29,8 +29,7 @@ static bool report_errors(Device *device, int status, GError **error)
     g_autoptr(json_t) report = cpu_device_report(device);
     size_t index;
     json_t *finding;
-    json_array_foreach(json_object_get(report, "findings"), index, finding)
-    {
+    json_array_foreach (json_object_get(report, "findings"), index, finding) {
         if (strcmp(member_text(finding, "severity"), "error") == 0)
             return fail_fault(error, "%s: %s %s", member_text(finding, "kernel"),
                               member_text(finding, "message"), member_text(finding, "detail"));
@@ -53,8 +52,9 @@ Output *run_on_cpu(const GPtrArray *probes, const Inputs *inputs, GError **error
     status = status ?: ops->write(device, in, inputs, sizeof *inputs);
     for (unsigned kernel = 0; kernel < kernel_count(probes); kernel++) {
         status = status ?: launch_on_cpu(device, kernel, in, out);
-        status = status ?: ops->read(device, outputs + kernel * PROBES_A_KERNEL, out,
-                                     KERNEL_OUTPUT_BYTES);
+        status =
+            status
+                ?: ops->read(device, outputs + kernel * PROBES_A_KERNEL, out, KERNEL_OUTPUT_BYTES);
     }
     bool clean = report_errors(device, status, error);
     ops->destroy(device);
@@ -72,7 +72,7 @@ static CUresult launch_on_gpu(const Driver *driver, CUmodule module, unsigned ke
 }
 
 // The random programs are loaded like this, since CUDA 13.0's optimiser gets some of them wrong: it
-// drops the guard of a testp, and the conversion in a set that gives a half.
+// drops the conversion in a set that gives a half.
 static CUresult load_unoptimised(CUmodule *module, const char *ptx)
 {
     CUresult (*load)(CUmodule *, const void *, unsigned, CUjit_option *, void **) =
@@ -100,9 +100,9 @@ Output *run_on_gpu(const GPtrArray *probes, const Inputs *inputs, GError **error
     status = status ?: driver->write(in, inputs, sizeof *inputs, NULL);
     unsigned kernel = 0, first_programs = (probes->len - RANDOM_PROGRAMS) / PROBES_A_KERNEL;
     for (; kernel < kernel_count(probes) && !status; kernel++)
-        status = launch_on_gpu(driver, kernel < first_programs ? forms : programs, kernel, in, out)
-                     ?: driver->read(outputs + kernel * PROBES_A_KERNEL, out, KERNEL_OUTPUT_BYTES,
-                                     NULL);
+        status =
+            launch_on_gpu(driver, kernel < first_programs ? forms : programs, kernel, in, out)
+                ?: driver->read(outputs + kernel * PROBES_A_KERNEL, out, KERNEL_OUTPUT_BYTES, NULL);
     if (context)
         driver->context_destroy(context);
     if (status) {

@@ -4,16 +4,15 @@
 #include "executor/alu/form.h"
 
 // In cvt, .ftz touches only single precision, and a GPU ignores it on the way to a half.
-static uint64_t flushed(const AluForm *form, const FloatFormat *format, uint64_t bits)
+static bool flushes(const AluForm *form, const FloatFormat *format)
 {
-    bool flushes = (form->flags & FTZ) && format == &FORMAT_F32 && form->types[0] != T_F16;
-    return flushes ? float_flush(format, bits) : bits;
+    return (form->flags & FTZ) && format == &FORMAT_F32 && form->types[0] != T_F16;
 }
 
 static double read_float(const AluForm *form, uint64_t bits)
 {
     const FloatFormat *format = type_of(form, 1)->format;
-    double value = float_widen(format, flushed(form, format, bits));
+    double value = float_widen(format, flushes(form, format) ? float_flush(format, bits) : bits);
     if (!(form->flags & TO_WHOLE))
         return value;
     switch (form->rounding) {
@@ -38,7 +37,8 @@ static uint64_t convert_float(const AluForm *form, uint64_t source)
         value = 0;
     if ((form->flags & SATFINITE) && fabs(value) > float_widen(format, format->largest))
         value = copysign(float_widen(format, format->largest), value);
-    return flushed(form, format, float_narrow(format, value, form->rounding));
+    return flushes(form, format) ? float_narrow_or_flush(format, value, form->rounding)
+                                 : float_narrow(format, value, form->rounding);
 }
 
 static uint64_t float_from_float(const AluForm *form, AluLane *x)
@@ -46,10 +46,14 @@ static uint64_t float_from_float(const AluForm *form, AluLane *x)
     return convert_float(form, x->a);
 }
 
-// A tf32 is kept where a float keeps the same bits.
+// A tf32 is kept where a float keeps the same bits. With .rna, a GPU works on a NaN's bits as they
+// are, so one with a small payload comes out as a number.
 static uint64_t tf32_from_float(const AluForm *form, AluLane *x)
 {
-    return convert_float(form, x->a) << (FORMAT_F32.fraction_bits - FORMAT_TF32.fraction_bits);
+    int dropped = FORMAT_F32.fraction_bits - FORMAT_TF32.fraction_bits;
+    if (form->rounding == ROUND_AWAY && isnan(as_float((uint32_t)x->a)))
+        return ((x->a >> dropped) - !!(form->flags & SATFINITE)) << dropped;
+    return convert_float(form, x->a) << dropped;
 }
 
 static uint64_t pair_from_floats(const AluForm *form, AluLane *x)

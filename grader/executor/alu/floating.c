@@ -24,26 +24,14 @@ static double in(const AluForm *form, uint64_t bits)
     return float_widen(format_of(form), flushed(form, bits));
 }
 
-// .ftz flushes a result that would still be below the least normal value if it were rounded with
-// all the format's digits. Doubling it first gives it those digits.
-static uint64_t narrow_or_flush(const AluForm *form, double value)
-{
-    const FloatFormat *format = format_of(form);
-    uint64_t bits = float_narrow(format, value, form->rounding), sign = float_sign(format);
-    uint64_t least = UINT64_C(1) << format->fraction_bits;
-    if ((form->flags & FTZ) && (bits & ~sign) == least &&
-        (float_narrow(format, 2 * value, form->rounding) & ~sign) < 2 * least)
-        return bits & sign;
-    return flushed(form, bits);
-}
-
 static uint64_t out(const AluForm *form, double value)
 {
     if (form->flags & SAT)
         value = value > 1 ? 1 : value > 0 ? value : 0;
     if ((form->flags & RELU) && value <= 0)
         value = 0;
-    return narrow_or_flush(form, value);
+    return form->flags & FTZ ? float_narrow_or_flush(format_of(form), value, form->rounding)
+                             : float_narrow(format_of(form), value, form->rounding);
 }
 
 static uint64_t add(const AluForm *form, AluLane *x)

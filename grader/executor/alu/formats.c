@@ -92,3 +92,13 @@ uint64_t float_flush(const FloatFormat *format, uint64_t bits)
     uint64_t sign = float_sign(format);
     return (bits & (sign - 1)) >> format->fraction_bits ? bits : bits & sign;
 }
+
+// Doubling the value gives it the digit that a subnormal lacks.
+uint64_t float_narrow_or_flush(const FloatFormat *format, double value, Rounding rounding)
+{
+    uint64_t bits = float_narrow(format, value, rounding), sign = float_sign(format);
+    uint64_t least = UINT64_C(1) << format->fraction_bits;
+    if ((bits & ~sign) == least && (float_narrow(format, 2 * value, rounding) & ~sign) < 2 * least)
+        return bits & sign;
+    return float_flush(format, bits);
+}

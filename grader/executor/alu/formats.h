@@ -30,6 +30,10 @@ uint64_t float_round(const FloatFormat *format, bool negative, uint64_t magnitud
 // A subnormal becomes the zero of its sign.
 uint64_t float_flush(const FloatFormat *format, uint64_t bits);
 
+// For .ftz: zero if the value would be below the least normal one even when rounded to all the
+// format's digits.
+uint64_t float_narrow_or_flush(const FloatFormat *format, double value, Rounding rounding);
+
 static inline uint64_t float_sign(const FloatFormat *format)
 {
     return UINT64_C(1) << (format->exponent_bits + format->fraction_bits);

@@ -20,7 +20,7 @@ static inline uint32_t flush(uint32_t bits)
     return bits & 0x7f800000 ? bits : bits & 0x80000000;
 }
 
-// As narrow_or_flush() in floating.c. `doubled` is twice the true value, rounded.
+// As float_narrow_or_flush(). `doubled` is twice the true value, rounded.
 static inline float unless_tiny(float value, float doubled)
 {
     return (fabsf(value) == 0x1p-126f) & (fabsf(doubled) < 0x1p-125f) ? copysignf(0, value) : value;
