@@ -68,6 +68,7 @@ void cpu_kernel_free(void *kernel);
 
 // cpu_launch.c
 int cpu_allow_shared(Device *device, uint32_t kernel, uint32_t dynamic_bytes);
+int cpu_check_launch(Device *device, const Launch *launch); // as cpu_launch() does first
 int cpu_launch(Device *device, const Launch *launch);
 
 // cpu_memory.c

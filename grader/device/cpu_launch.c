@@ -105,16 +105,24 @@ static void note_stop(CpuDevice *self, Stop stop)
                                              : CPU_FAULTED;
 }
 
-// As on a GPU, a fault inside the kernel shows only at the next call.
-int cpu_launch(Device *device, const Launch *launch)
+int cpu_check_launch(Device *device, const Launch *launch)
 {
     CpuDevice *self = cpu_of(device);
     CpuKernel *kernel = find_kernel(self, launch->kernel);
     if (!kernel || launch->parameter_bytes != kernel->info.parameter_bytes)
         return cudaErrorInvalidValue;
     int status = cpu_charge(self, LAUNCH_CHARGE);
-    if (status || (status = check_shape(self, kernel, launch)) ||
-        (status = check_resources(self, kernel, launch)))
+    status = status ?: check_shape(self, kernel, launch);
+    return status ?: check_resources(self, kernel, launch);
+}
+
+// As on a GPU, a fault inside the kernel shows only at the next call.
+int cpu_launch(Device *device, const Launch *launch)
+{
+    CpuDevice *self = cpu_of(device);
+    CpuKernel *kernel = find_kernel(self, launch->kernel);
+    int status = cpu_check_launch(device, launch);
+    if (status)
         return status;
     Memory *memory = &self->machine.memory;
     Allocation *workspace =

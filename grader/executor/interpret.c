@@ -173,8 +173,8 @@ FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand strand, uint32_t allowa
             active &=
                 *(const uint32_t *)(bases[0] + slot_offset(op->guard)) ^ -(uint32_t)op->negated;
         }
-        if (tracer && op->counted)
-            tracer->step(tracer->data, warp->index, (uint32_t)(op - ops), active);
+        if (tracer)
+            tracer->step(tracer->data, warp, frame, (uint32_t)(op - ops), active);
         if (!active || op->code == OP_NOTHING) {
             op++;
             continue;

@@ -74,7 +74,8 @@ static Program *compile_entry(const Judging *judging, const char *source, GError
     CompileRequest request = {.sources = (const char *[]){source, NULL},
                               .entry = judging->assignment,
                               .arch = judging->assignment->arch,
-                              .gpu_arch = judging->gpu_arch};
+                              .gpu_arch =
+                                  judging->gpu_arch ?: speed_estimate_arch(judging->assignment)};
     return compile(&judging->request->workshop, &request, error);
 }
 

@@ -1,0 +1,14 @@
+#include "cli/cli.h"
+#include "judge/estimate_stage.h"
+
+static int run(char **words G_GNUC_UNUSED)
+{
+    return stage_main(estimate_stage);
+}
+
+const Command command_estimate_case = {.name = "estimate-case",
+                                       .operands = "",
+                                       .audience = FOR_INTERNAL_USE,
+                                       .summary = "Estimate the time of one speed case",
+                                       .examples = "",
+                                       .run = run};

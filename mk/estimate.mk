@@ -1,0 +1,16 @@
+# The cost model's microbenchmarks, and the recorded times that it is tested against.
+
+SHARED_FILES += $(SHARE)/gpu/probes.fatbin
+$(SHARE)/gpu/probes.fatbin: grader/estimate/probes.cu grader/estimate/walk.h
+	@echo "  nvcc $<"
+	@mkdir -p $(@D)
+	@$(NVCC) -fatbin -arch=all-major -Wno-deprecated-gpu-targets -o $@ $<
+
+$(BUILD)/tests/estimate-record: $(call objects,tests/estimate/record.c) $(BUILD)/libgrader.a
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# Writes tests/data/estimate/held-out.txt and shaping.txt anew. It needs the GPU of share/gpus/.
+.PHONY: record-estimates
+record-estimates: $(BUILD)/tests/estimate-record all
+	NVCC=$(NVCC) tests/estimate/record.sh $< tests/data/estimate

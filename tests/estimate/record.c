@@ -1,0 +1,154 @@
+// Times submissions on a GPU at their assignment's first speed case, as the grader does: between
+// events, behind an L2 flush, and by the median. Each output is checked against sequential.c.
+//
+// Each line of input is "ASSIGNMENT NAME LIBRARY". The library is built from entry.cu, and is told
+// the name in $VARIANT. Each line of output is "ASSIGNMENT NAME MICROSECONDS".
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "gpu/session.h"
+#include "judge/workload.h"
+#include "wg_stats.h"
+
+enum { REPEATS = 11 };
+static const double PATIENCE_MICROSECONDS = 3e5; // no more repeats than three after this long
+
+typedef struct {
+    Gpu *gpu;
+    const Assignment *assignment;
+    Oracle *oracle;
+    Workload *workload;
+    GThread *solver; // until the first submission needs its work
+    uint64_t words[MAX_ARGUMENTS];
+    CUdeviceptr wanted[MAX_ARGUMENTS];
+} Rig;
+
+static void *solve(void *workload)
+{
+    workload_fill(workload, 1);
+    workload_solve(workload);
+    return NULL;
+}
+
+static bool start_solving(Rig *rig, GError **error)
+{
+    const Assignment *assignment = rig->assignment;
+    g_autofree char *path = oracle_build(assignment, &(Workshop){.cache = default_cache()}, error);
+    rig->oracle = path ? oracle_open(path, error) : NULL;
+    if (!rig->oracle)
+        return false;
+    rig->workload = workload_new(assignment, assignment->speed_cases, rig->oracle);
+    rig->solver = g_thread_new("solver", solve, rig->workload);
+    return true;
+}
+
+static void upload(Rig *rig)
+{
+    g_thread_join(g_steal_pointer(&rig->solver));
+    for (int i = 0; i < rig->assignment->argument_count; i++) {
+        const Argument *argument = &rig->assignment->arguments[i];
+        const Binding *binding = &rig->workload->of->bindings[i];
+        if (argument->role == ROLE_SCALAR) {
+            rig->words[i] = scalar_word(argument->type, binding->value);
+            continue;
+        }
+        rig->words[i] = gpu_allocate(rig->gpu, binding->bytes);
+        gpu_upload(rig->gpu, rig->words[i], rig->workload->before[i], binding->bytes);
+        if (argument->role == ROLE_OUTPUT && !oracle_accepts(rig->oracle)) {
+            rig->wanted[i] = gpu_allocate(rig->gpu, binding->bytes);
+            gpu_upload(rig->gpu, rig->wanted[i], rig->workload->want[i], binding->bytes);
+        }
+    }
+}
+
+static bool is_rejected(const Rig *rig)
+{
+    if (!oracle_accepts(rig->oracle))
+        return false;
+    for (int i = 0; i < rig->assignment->argument_count; i++)
+        if (rig->workload->got[i])
+            gpu_download(rig->gpu, rig->workload->got[i], rig->words[i],
+                         rig->workload->of->bindings[i].bytes);
+    g_autoptr(json_t) mismatch = workload_compare(rig->workload);
+    return mismatch != NULL;
+}
+
+// Gives the time of one call, and adds to `wrong` the values that it got wrong.
+static double time_call(const Rig *rig, void (*call)(const uint64_t *), uint64_t *wrong)
+{
+    Gpu *gpu = rig->gpu;
+    const Case *of = rig->assignment->speed_cases;
+    const Argument *arguments = rig->assignment->arguments;
+    for (int i = 0; i < rig->assignment->argument_count; i++)
+        if (arguments[i].role == ROLE_OUTPUT || arguments[i].role == ROLE_SCRATCH)
+            gpu_poison(gpu, rig->words[i], arguments[i].type, of->bindings[i].count, 1);
+    float milliseconds = 0;
+    gpu_flush(gpu);
+    GPU_CALL(gpu, event_record, gpu->start, NULL);
+    call(rig->words);
+    GPU_CALL(gpu, event_record, gpu->stop, NULL);
+    GPU_CALL(gpu, event_wait, gpu->stop);
+    GPU_CALL(gpu, event_elapsed, &milliseconds, gpu->start, gpu->stop);
+    for (int i = 0; i < rig->assignment->argument_count; i++)
+        if (rig->wanted[i])
+            *wrong += gpu_compare(gpu, rig->words[i], rig->wanted[i], arguments[i].type,
+                                  of->bindings[i].count, of->tolerance);
+    return milliseconds * 1e3;
+}
+
+static bool record(const Rig *rig, const char *name, const char *path, GError **error)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void (*call)(const uint64_t *) = library ? dlsym(library, "record_call") : NULL;
+    if (!call)
+        return fail_usage(error, "%s", dlerror());
+    g_setenv("VARIANT", name, TRUE);
+    uint64_t wrong = 0;
+    time_call(rig, call, &wrong); // the first call loads the code
+    double times[REPEATS], spent = 0;
+    int count = 0;
+    while (count < REPEATS && (count < 3 || spent < PATIENCE_MICROSECONDS))
+        spent += times[count++] = time_call(rig, call, &wrong);
+    if (!gpu_healthy(rig->gpu, error))
+        return false;
+    if (wrong || is_rejected(rig))
+        printf("%s %s wrong\n", rig->assignment->name, name);
+    else
+        printf("%s %s %.1f\n", rig->assignment->name, name, wg_summarize(times, count).median);
+    return fflush(stdout) == 0;
+}
+
+static bool record_all(Gpu *gpu, const Course *course, GError **error)
+{
+    printf("# Microseconds on an %s, from `make record-estimates`.\n", gpu->info->name);
+    g_autofree Rig *rigs = g_new(Rig, course->assignment_count);
+    for (int i = 0; i < course->assignment_count; i++) {
+        rigs[i] = (Rig){.gpu = gpu, .assignment = &course->assignments[i]};
+        if (!start_solving(&rigs[i], error))
+            return false;
+    }
+    char title[64], name[256], path[1024];
+    while (scanf("%63s %255s %1023s", title, name, path) == 3) {
+        const Assignment *assignment = course_find(course, title, error);
+        if (!assignment)
+            return false;
+        Rig *rig = &rigs[assignment - course->assignments];
+        if (rig->solver)
+            upload(rig);
+        if (!record(rig, name, path, error))
+            return false;
+    }
+    return true;
+}
+
+int main(void)
+{
+    g_autoptr(GError) error = NULL;
+    const Course *course = course_load(NULL, &error);
+    const GpuInfo *info = course ? gpu_find(NULL, &error) : NULL;
+    Gpu *gpu = info ? gpu_open(info, &error) : NULL;
+    if (gpu && record_all(gpu, course, &error))
+        return STATUS_DONE;
+    fprintf(stderr, "%s\n", error ? error->message : "cannot write the times");
+    return STATUS_FAULT;
+}
