@@ -40,13 +40,13 @@ assignments:
       cases: [{rows: 8192, cols: 8192}]
       zero_at: 0.1
       full_at: 0.8
-      reference_copy_share: 0.97
+      reference_copy_share: 0.98
     hints:
       - {when: not-attempted, text: "Start with one thread an element: it reads in[row * cols + col] and writes out[col * rows + row]."}
       - {when: out-of-bounds, text: "Tiles at the right and bottom edges hang over the matrix. The load and the store each need their own guard, because rows and columns have changed places between them."}
       - {when: race, text: "A thread reads tile cells that other threads wrote. Put __syncthreads() between filling the tile and reading it."}
       - {when: barrier, text: "Guard the load and the store, and keep __syncthreads() outside both guards."}
-      - {when: wrong-answer, text: "Work through rows=3, cols=5 on paper. A row of in has cols values, and a row of out has rows values."}
+      - {when: wrong-answer, text: "Work through the smallest failing case on paper. A row of in has cols values, and a row of out has rows values."}
       - {when: wrong-answer, text: "If the last rows or columns are never written, look at the grid: its x must cover cols and its y must cover rows, each rounded up."}
       - {when: global_load_efficiency, text: "Let threadIdx.x run along a row of in, so that a warp reads neighbouring addresses."}
       - {when: global_store_efficiency, text: "Read a 32x32 tile by rows into shared memory, then write it by rows of out. Swap the block's coordinates, and keep threadIdx.x running along the row."}
@@ -89,7 +89,7 @@ assignments:
       cases: [{rows: 8192, cols: 8192}]
       zero_at: 0.1
       full_at: 0.8
-      reference_copy_share: 1.04
+      reference_copy_share: 1.02
     hints:
       - {when: not-attempted, text: "Start with one thread a row: it loops over the columns, adds into a double and stores y[row] once."}
       - {when: uninitialized, text: "y and shared memory start as junk. Store a finished sum, or zero the cell before adding to it."}
@@ -136,7 +136,7 @@ assignments:
       cases: [{width: 8192, height: 8192}]
       zero_at: 0.3
       full_at: 0.75
-      reference_copy_share: 0.97
+      reference_copy_share: 0.99
     hints:
       - {when: not-attempted, text: "Start with one thread a pixel. A border pixel gets 0, and any other the weighted sum of its nine inputs."}
       - {when: out-of-bounds, text: "Border pixels lack some neighbours, and the last blocks hang over the image. Check both x and y before every load and store."}
@@ -185,7 +185,7 @@ assignments:
       cases: [{n: 67108864}]
       zero_at: 0.05
       full_at: 0.6
-      reference_copy_share: 0.9
+      reference_copy_share: 0.97
     forbid: [cub, thrust]
     hints:
       - {when: not-attempted, text: "Get one block right first: load a tile into shared memory, scan it there and store it. Then deal with the blocks' totals."}
@@ -281,7 +281,7 @@ assignments:
       cases: [{n: 268435456}]
       zero_at: 0.05
       full_at: 0.75
-      reference_copy_share: 0.59
+      reference_copy_share: 0.81
     forbid: [cub, thrust]
     hints:
       - {when: not-attempted, text: "Start with one thread a byte, and atomicAdd(&bins[in[i]], 1)."}
@@ -326,7 +326,7 @@ assignments:
       cases: [{rows: 4096, cols: 128}]
       zero_at: 0.03
       full_at: 0.3
-      reference_copy_share: 0.09
+      reference_copy_share: 0.13
     hints:
       - {when: not-attempted, text: "Start with one thread for each c[i][j]. It loops over k and adds a[i][k] * a[j][k]."}
       - {when: race, text: "Each round of the loop needs two barriers: one after loading the tiles, and one before loading them again."}
@@ -372,7 +372,7 @@ assignments:
       cases: [{width: 2048, height: 2048, threshold: 1e-4}]
       zero_at: 0.1
       full_at: 0.65
-      reference_copy_share: 0.011
+      reference_copy_share: 0.013
     hints:
       - {when: not-attempted, text: "Write one sweep as a kernel, and call it in a host loop that swaps the two arrays."}
       - {when: race, text: "A sweep must read one array and write another. Only the end of a kernel makes all blocks wait for each other."}

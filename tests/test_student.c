@@ -54,6 +54,10 @@ START_TEST(hint_speaks_of_what_fails_now)
     Ran naive = warpgrade("hint transpose " COURSE);
     assert_contains(naive.out, "misses its global_store_efficiency target");
     assert_contains(naive.out, "Hint 1 of 1"); // the hint on padding would come too early
+    write_transpose("wrong/removed-thread-synchronize.cu");
+    Ran removed = warpgrade("hint transpose " COURSE);
+    assert_contains(removed.out, "/exercises/transpose/transpose.cu:20: ");
+    assert_contains(removed.out, "cudaDeviceSynchronize");
     write_transpose("wrong/padded-by-two.cu");
     assert_contains(warpgrade("hint transpose " COURSE).out, "A column of the tile");
     write_transpose("transpose.cu");

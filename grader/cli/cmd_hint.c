@@ -74,15 +74,17 @@ static GPtrArray *hints_for(const Assignment *assignment, const Trouble *trouble
     return hints;
 }
 
-static void print_trouble(const json_t *result, const Trouble *trouble)
+static void print_trouble(const json_t *result, const Trouble *trouble, const char *source)
 {
+    g_autofree char *whole = g_canonicalize_filename(source, NULL);
+    g_autofree char *folder = g_path_get_dirname(whole);
+    g_autofree char *file = g_canonicalize_filename(member_text(trouble->finding, "file"), folder);
     const char *name = member_text(result, "assignment");
     if (trouble->target)
         print_ink(stdout, INK_WARN, "%s is correct, but misses its %s target.\n", name,
                   member_text(trouble->target, "metric"));
     else if (member_number(trouble->finding, "line") > 0)
-        print_ink(stdout, INK_BAD, "%s:%.0f: %s\n", member_text(trouble->finding, "file"),
-                  member_number(trouble->finding, "line"),
+        print_ink(stdout, INK_BAD, "%s:%.0f: %s\n", file, member_number(trouble->finding, "line"),
                   member_text(trouble->finding, "message"));
     else if (result_complete(result))
         print_ink(stdout, INK_GOOD, "%s is correct, and meets every efficiency target.\n", name);
@@ -137,13 +139,13 @@ static int run(char **words)
     g_autoptr(GPtrArray) occasions = g_ptr_array_new();
     Trouble trouble = {.occasions = occasions};
     find_trouble(&trouble, result);
-    print_trouble(result, &trouble);
+    print_trouble(result, &trouble, request.source);
     g_autoptr(GPtrArray) hints = hints_for(request.assignment, &trouble);
     if (hints->len) {
         print_next(request.assignment, hints);
-    } else if (trouble.finding) {
-        printf("\nThe course has no hint for this, but here is what the check found.\n\n");
-        print_finding(stdout, trouble.finding);
+    } else if (*member_text(trouble.finding, "fix")) {
+        putchar('\n');
+        print_wrapped(stdout, 2, member_text(trouble.finding, "fix"));
     } else if (!result_complete(result)) {
         printf("\nThe course has no hint for this. See exercises/%s/README.md, and `warpgrade "
                "check %s`.\n",

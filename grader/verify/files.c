@@ -78,16 +78,29 @@ static char *check_comments(json_t *check, const json_t *result)
     return verdict;
 }
 
+// The first error with its line, or else the first failing case. The caller frees it.
+static char *cause_of_verdict(const json_t *check, const json_t *result)
+{
+    size_t i;
+    const json_t *outcome, *first = json_array_get(json_object_get(result, "findings"), 0);
+    if (is(first, "severity", "error") && member_number(first, "line") > 0 &&
+        is(first, "file", member_text(json_object_get(result, "source"), "file")))
+        return g_strdup_printf("%s:%g: %s", member_text(check, "subject"),
+                               member_number(first, "line"), member_text(first, "message"));
+    json_array_foreach (json_object_get(result, "cases"), i, outcome)
+        if (!member_flag(outcome, "passed"))
+            return g_strdup_printf("At %s: %s", member_text(outcome, "label"),
+                                   member_text(outcome, "message"));
+    return g_strdup(member_text(result, "message"));
+}
+
 static void expect_verdict(json_t *check, const json_t *result, const char *verdict)
 {
     if (is(result, "verdict", verdict))
         return;
-    check_problem(check, "Expected the verdict %s, and got %s. %s", verdict,
-                  member_text(result, "verdict"), member_text(result, "message"));
-    const json_t *first = json_array_get(json_object_get(result, "findings"), 0);
-    if (is(first, "severity", "error"))
-        check_problem(check, "%s:%g: %s", member_text(check, "subject"),
-                      member_number(first, "line"), member_text(first, "message"));
+    g_autofree char *cause = cause_of_verdict(check, result);
+    check_problem(check, "Expected the verdict %s, and got %s.\n%s", verdict,
+                  member_text(result, "verdict"), cause);
 }
 
 static void expect_targets(json_t *check, const json_t *result)

@@ -1,5 +1,6 @@
 // The grid's x counts rows, and the kernel's x counts columns. Right only for a square matrix.
 // expect: wrong-answer
+// expect message: x and y
 #include "warpgrade.h"
 
 constexpr int TILE = 32;
