@@ -156,7 +156,8 @@ void html_pictures(GString *page, const json_t *result)
     const json_t *pictures = json_object_get(result, "pictures"), *picture;
     if (!json_array_size(pictures))
         return;
-    g_string_append(page, "<h3>Pictures</h3>\n<div class=\"row\">");
+    g_string_append(page, "<h3>Pictures <small>in a difference, wrong pixels are "
+                          "white</small></h3>\n<div class=\"row\">");
     size_t i;
     json_array_foreach (pictures, i, picture) {
         double width = member_number(picture, "width"), height = member_number(picture, "height");

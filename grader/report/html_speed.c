@@ -96,7 +96,7 @@ void html_speed(GString *page, const json_t *result)
 
     const json_t *limit = json_object_get(speed, "limit");
     if (*member_text(limit, "message")) {
-        html_printf(page, "<p><b>What limits it:</b> %s ", member_text(limit, "message"));
+        html_printf(page, "<p>%s ", member_text(limit, "message"));
         html_place(page, result, limit);
         g_string_append(page, "</p>\n");
     }

@@ -6,6 +6,7 @@
 typedef struct {
     FileRole role;
     char *path;
+    Assignment assignment;
     JudgeRequest request;
     json_t *result; // NULL until it is judged
 } File;
@@ -145,11 +146,14 @@ void verify_assignments(const Assignment *assignments, int count, const JudgeReq
         for (guint j = 0; j < files->len; j++) {
             File *file = files->pdata[j];
             file->request = *manner;
-            file->request.assignment = &assignments[i];
+            file->assignment = assignments[i];
+            file->request.assignment = &file->assignment;
             file->request.source = file->path;
             file->request.jobs = MAX(manner->jobs / (count * (int)files->len), 1);
-            if (file->role == FILE_WRONG) // so that it holds up no GPU
-                file->request.device = DEVICE_CPU;
+            // A mistake need not hold up the GPU, and an estimate proves nothing.
+            if (file->role == FILE_WRONG ||
+                (file->role != FILE_REFERENCE && manner->device != DEVICE_GPU))
+                file->assignment.speed_case_count = 0;
             g_thread_pool_push(pool, file, NULL);
         }
     }
