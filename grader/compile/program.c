@@ -26,7 +26,7 @@ Program *program_open(const char *folder, GError **error)
     g_autofree char *path = g_build_filename(folder, "program.json", NULL);
     g_autoptr(json_t) record = json_load_file(path, 0, NULL);
     const json_t *images = json_object_get(record, "images");
-    g_autoptr(Program) program = g_new(Program, 1);
+    Program *program = g_new(Program, 1);
     *program = (Program){.state = (ProgramState)member_number(record, "state"),
                          .folder = g_strdup(folder),
                          .executable = g_build_filename(folder, "program", NULL),
@@ -44,7 +44,8 @@ Program *program_open(const char *folder, GError **error)
         whole = read_image(&program->images[i], folder, i);
     }
     if (whole)
-        return g_steal_pointer(&program);
+        return program;
+    program_free(program);
     fail_fault(error, "the compiled program in %s is damaged", folder);
     return NULL;
 }

@@ -185,7 +185,7 @@ static void give_names(Sources *sources, const CompileRequest *request)
 
 static Sources *gather(const CompileRequest *request, bool fenced, GError **error)
 {
-    g_autoptr(Sources) sources = g_new0(Sources, 1);
+    Sources *sources = g_new0(Sources, 1);
     g_autoptr(GHashTable) resolved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sources->files = g_ptr_array_new_with_free_func(free_source);
     g_autoptr(GPtrArray) passed = g_ptr_array_new_with_free_func(g_free);
@@ -195,12 +195,14 @@ static Sources *gather(const CompileRequest *request, bool fenced, GError **erro
         char *path = g_canonicalize_filename(*given, NULL);
         if (!g_hash_table_add(resolved, path)) {
             fail_usage(error, "%s is named twice", *given);
+            sources_free(sources);
             return NULL;
         }
         // An ordinary executable names the real files, so that a debugger finds them.
         const Source *source = read_source(&gathering, path, request->native);
         if (!source) {
             fail_usage(error, "%s: %s", *given, errno ? g_strerror(errno) : "it is not a file");
+            sources_free(sources);
             return NULL;
         }
         if (!sources->problem && strlen(source->text->str) != source->text->len)
@@ -222,7 +224,7 @@ static Sources *gather(const CompileRequest *request, bool fenced, GError **erro
     g_free(gathering.barred);
     sources->top = common_folder(sources, passed);
     give_names(sources, request);
-    return g_steal_pointer(&sources);
+    return sources;
 }
 
 Sources *sources_gather(const CompileRequest *request, GError **error)
@@ -233,7 +235,7 @@ Sources *sources_gather(const CompileRequest *request, GError **error)
 char *source_hash(const char *source, GError **error)
 {
     CompileRequest request = {.sources = (const char *[]){source, NULL}};
-    g_autoptr(Sources) sources = gather(&request, true, error);
+    Sources *sources = gather(&request, true, error);
     if (!sources)
         return NULL;
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -245,6 +247,7 @@ char *source_hash(const char *source, GError **error)
         }
         g_checksum_update(checksum, (const guchar *)file->text->str, (gssize)file->text->len);
     }
+    sources_free(sources);
     return g_strdup(g_checksum_get_string(checksum));
 }
 

@@ -36,7 +36,7 @@ cudaError_t standin_defer(cudaError_t status);
 
 // Where the present call was made, packed as WireCall.caller is.
 uint64_t standin_caller(void);
-void standin_set_caller(uint64_t caller);
+void standin_set_caller(uint64_t packed);
 
 // channel.c
 

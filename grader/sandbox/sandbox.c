@@ -175,30 +175,30 @@ static void free_sandbox(Sandbox *sandbox)
     g_free(sandbox);
 }
 
-Sandbox *sandbox_start(const SandboxSpec *given, GError **error)
+Sandbox *sandbox_start(const SandboxSpec *spec, GError **error)
 {
-    if (!given->unconfined && !bubblewrap()->path) {
+    if (!spec->unconfined && !bubblewrap()->path) {
         fail_fault(error, "bubblewrap is not installed. Install it (sudo apt install bubblewrap), "
                           "or pass --no-sandbox in a container that is already isolated.");
         return NULL;
     }
-    SandboxSpec spec = *given;
-    if (spec.tool) {
-        spec.limits.file_bytes = 0; // it would bind the memory that the tool shares with programs
+    SandboxSpec own = *spec;
+    if (own.tool) {
+        own.limits.file_bytes = 0; // it would bind the memory that the tool shares with programs
 #ifdef __SANITIZE_ADDRESS__
-        spec.limits.memory_bytes = 0; // the sanitizer reserves terabytes
+        own.limits.memory_bytes = 0; // the sanitizer reserves terabytes
 #endif
     }
     Sandbox *sandbox = g_new(Sandbox, 1);
-    *sandbox = (Sandbox){.limits = spec.limits,
-                         .confined = !spec.unconfined,
+    *sandbox = (Sandbox){.limits = own.limits,
+                         .confined = !own.unconfined,
                          .started = g_get_monotonic_time(),
                          .stop_at = G_MAXINT64,
                          .output = g_string_new(NULL),
                          .tasks = 2};
-    if (spawn(&spec, &sandbox->spawned, error)) {
+    if (spawn(&own, &sandbox->spawned, error)) {
         if (sandbox->spawned.failure)
-            g_string_printf(sandbox->output, "cannot start %s: %s\n", spec.argv[0],
+            g_string_printf(sandbox->output, "cannot start %s: %s\n", own.argv[0],
                             g_strerror(sandbox->spawned.failure));
         fcntl(sandbox->spawned.output, F_SETFL, O_NONBLOCK);
         fcntl(sandbox->spawned.status, F_SETFL, O_NONBLOCK);
