@@ -15,7 +15,6 @@ shift
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export WARPGRADE_CACHE=$work/cache
-TIMEFORMAT='%2R %2U %2S'
 
 for name in scan transpose matvec stencil; do
     versions=("solutions/$name/$name.cu" "solutions/$name"/steps/*.cu)
@@ -27,43 +26,54 @@ for name in scan transpose matvec stencil; do
         } >"$work/class/$i/$name.cu"
     done
 done
+find "$work/class" -name '*.cu' -print0 >"$work/files"
 
-compile_class() {
-    find "$work/class" -name '*.cu' -print0 |
-        xargs -0 -P "$(nproc)" -I {} "${NVCC:-nvcc}" -arch=sm_75 -Icommon -c {} -o /dev/null 2>&1
-}
+# The shell's `time` misses what runs in a sandbox, so processor time needs perf.
+counter=(perf stat -x ' ' -e task-clock -o "$work/count")
+"${counter[@]}" true 2>/dev/null || counter=()
 
-# grade_class FOLDER. Notes the most memory that the coordinating process itself has held.
-grade_class() {
-    "$tool" grade "$1" --out "$1.results" --device cpu --seed 1 >"$work/log" 2>&1 &
-    while grep -s VmHWM "/proc/$!/status" >"$work/now"; do
-        mv "$work/now" "$work/peak"
-        sleep 0.2
+# Runs a command, and sets `seconds`, `busy` (processor seconds, or 0) and `megabytes`: the most
+# that the command's own process held.
+measure() {
+    local started=${EPOCHREALTIME/[.,]/} kilobytes=0 pid='' now
+    : >"$work/count"
+    : >"$work/pid"
+    # shellcheck disable=SC2016
+    "${counter[@]}" sh -c 'echo $$ >"$0/pid"; exec "$@"' "$work" "$@" >"$work/log" 2>&1 &
+    while [[ -e /proc/$! ]]; do
+        [[ $pid ]] || pid=$(<"$work/pid")
+        now=$(grep -s VmHWM "/proc/$pid/status") && kilobytes=${now//[^0-9]/}
+        sleep 0.1
     done
-    wait $! || { tail "$work/log"; return 1; }
+    wait $! || { tail "$work/log"; exit 1; }
+    seconds=$(calculate "(${EPOCHREALTIME/[.,]/} - $started) / 1e6")
+    busy=$(calculate "$(awk '/task-clock/ { print $1 }' "$work/count") + 0")
+    busy=$(calculate "$busy / 1000")
+    megabytes=$((kilobytes * 1024 / 1000000))
 }
 
-peak() { awk '{ printf "%.0f MB", $2 * 1024 / 1e6 }' "$work/peak"; }
+calculate() { awk "BEGIN { printf \"%.2f\", $1 }"; }
+grade() { measure "$tool" grade "$1" --out "$1.results" --device cpu --seed 1; }
+report() { printf '%-24s %8s s %8s processor s  %s\n' "$1" "$seconds" "${busy/#0.00/-}" "${2:-}"; }
 
 echo "$students students, $((4 * students)) distinct files, $(nproc) cores"
-{ time compile_class; } 2>"$work/nvcc"
-{ time grade_class "$work/class"; } 2>"$work/grade"
+measure xargs -0 -a "$work/files" -P "$(nproc)" -I {} \
+    "${NVCC:-nvcc}" -arch=sm_75 -Icommon -c {} -o /dev/null
+report "nvcc -c alone"
+nvcc_seconds=$seconds
+grade "$work/class"
 [[ $(grep -c '"verdict": "correct"' "$work/class.results/class.json") == $((4 * students)) ]]
-paste "$work/nvcc" "$work/grade" | awk -v peak="$(peak)" '{
-    printf "  nvcc -c alone  %7.1f s\n", $1
-    printf "  grade          %7.1f s, %.2f times that (goal: 2); coordinator %s (goal: 200)\n",
-        $4, $4 / $1, peak }'
+report grade "$megabytes MB; $(calculate "$seconds / $nvcc_seconds") times nvcc (goals: 200 and 2)"
 
 for size; do
     mkdir "$work/$size"
     for ((i = 0; i < size; i++)); do
         cp -R "$work/class/$((i % students))" "$work/$size/$i"
     done
-    grade_class "$work/$size"
-    first=$(peak)
-    { time grade_class "$work/$size"; } 2>"$work/grade"
+    grade "$work/$size"
+    report "$size students, cached" "$megabytes MB"
+    grade "$work/$size"
     grep -q Judging "$work/log" && exit 1
-    printf '  rerun of %5d students %5.1f s (goal: %g); coordinator %s, and %s in their first run\n' \
-        "$size" "$(cut -d' ' -f1 "$work/grade")" $((size > 300 ? size / 60 : 5)) "$(peak)" "$first"
+    report "$size students, rerun" "$megabytes MB (goal: $((size > 300 ? size / 60 : 5)) s)"
     rm -rf "${work:?}/$size" "$work/$size.results"
 done
