@@ -6,11 +6,12 @@
 
 // Work is counted in ops and cache lines, so that no estimate depends on this machine's speed.
 enum {
-    ALL_WORK = 3000000,
-    LAUNCH_WORK = 400000,  // after which no more of a launch's blocks are sampled
+    ALL_WORK = 2000000,
+    LAUNCH_WORK = 250000,  // after which no more of a launch's blocks are sampled
     BLOCK_WORK = 3000000,  // after which a launch has no estimate
     SAMPLED_LAUNCHES = 32, // of each kernel; then they are sampled ever more seldom
-    MAX_CALLS = 100000,
+    MAX_CALLS = 50000,
+    MAX_READS = 500,
     MAX_HOST_BYTES = 32 << 20,
     OTHER_VALUE = 0x3f, // repeated, a positive number of every type
 };
@@ -164,6 +165,8 @@ static int read_bytes(Device *device, void *to, DeviceAddress from, uint64_t byt
         return cpu_read(device, to, from, bytes);
     if (self->doubting)
         return answer_otherwise(self, to, bytes);
+    if (self->answers->len >= MAX_READS)
+        return refuse(self, self->misled ? HOST_STEERS : "it makes too many calls", (Place){0});
     if (charge_transfer(self, (Footprint){source, (double)bytes, 0}, true))
         return self->cpu->fault;
     uint64_t offset = from - source->address;
@@ -285,7 +288,7 @@ static int launch_kernel(Device *device, const Launch *launch)
     bool first = kernel->launches++ == 0;
     if (first && self->work > ALL_WORK + BLOCK_WORK)
         return refuse(self, "its kernels together run for too long to be sampled", (Place){0});
-    if (!first && (self->work > ALL_WORK || kernel->launches < kernel->next_sampled))
+    if (!first && (self->work > ALL_WORK + ALL_WORK / 2 || kernel->launches < kernel->next_sampled))
         forget_results(self);
     else if (sample(self, kernel, launch) != cudaSuccess)
         return self->cpu->fault;

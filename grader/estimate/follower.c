@@ -3,6 +3,9 @@
 // More tickets than this make a queue of work, and one sampled block would take it all.
 enum { MAX_TICKETS = 8 };
 
+// A branch holds a warp up for as long as a chain of this many instructions.
+enum { BRANCH_DEPTH = 3 };
+
 void follower_init(Follower *follower)
 {
     const Sites *sites = follower->sites;
@@ -88,7 +91,7 @@ static void branch(Follower *follower, Pace *pace, const Site *site)
                                     loop_at(follower->sites, site->leaves)->unrolling)
         return;
     if (site->divides_code)
-        pace->floor = pace->clock += follower->gpu->arithmetic;
+        pace->floor = pace->clock += BRANCH_DEPTH * follower->gpu->arithmetic;
 }
 
 static void arrive(Follower *follower, Pace *pace)
@@ -218,7 +221,8 @@ Tally follower_finish(const Follower *follower)
         tally_add(&block, &pace->tally, 1);
         elapsed = MAX(elapsed, pace->clock + pace->skipped);
     }
-    block.elapsed = elapsed + follower->gpu->block;
+    // Its place is free only when its last stores have reached L2.
+    block.elapsed = follower->gpu->block + elapsed + follower->gpu->l2;
     block.barriers /= follower->warps;
     return block;
 }

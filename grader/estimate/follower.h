@@ -88,6 +88,7 @@ typedef struct {
     int array_count;
     GHashTable *lines; // of cache, by address
     Waiting waiting;
+    uint64_t latest_page;
     uint64_t work; // ops and cache lines that we have handled
     bool skipped, saw_unknown;
     const char *refusal; // why the sample says nothing of the other blocks

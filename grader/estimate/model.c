@@ -10,6 +10,9 @@
 // A part that is busy for this share of the time is the limit. Otherwise latency is.
 static const double BINDING = 0.6;
 
+// Warps keep in step for about this many latencies of DRAM.
+static const double DRIFTING = 4;
+
 static const Cause STARTING = {"the rate at which blocks start",
                                "Use fewer blocks, and give each more to do."};
 static const Cause WAITING = {"blocks that wait for earlier blocks",
@@ -20,7 +23,7 @@ static const Cause WAITING = {"blocks that wait for earlier blocks",
 static int customers_in(const GpuProfile *gpu, const Sample *sample)
 {
     double stretch = sample->block.elapsed / (1 + sample->block.barriers) / gpu->dram;
-    double apart = pow(sample->warps, 0.5) * MAX(1, stretch * 0.25);
+    double apart = sqrt(sqrt(sample->warps)) * MAX(1, stretch / DRIFTING);
     return (int)CLAMP(round(apart), 1, sample->warps);
 }
 
@@ -61,7 +64,7 @@ static double waiting_time(const GpuProfile *gpu, const Sample *sample, double a
         return 0;
     return (double)sample->blocks *
            (waiting->chained ? look + gpu->l2
-                             : sqrt(sample->block.elapsed * look / (at_once * waiting->lanes)));
+                             : sqrt(2 * sample->block.elapsed * look / (at_once * waiting->lanes)));
 }
 
 Timing model_time(const GpuProfile *gpu, const Sites *sites, const Sample *sample)

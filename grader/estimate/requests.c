@@ -10,6 +10,8 @@ enum {
     ATOMIC_BYTES = 256,    // atomics within this much memory queue for one unit of L2
     SMALL_TABLE = 1 << 20, // it stays in L2, wherever its readers look
     VECTOR_BYTES = 16,
+    PAGE_BYTES = 4096, // of this machine's memory, which is slow to touch for the first time
+    NEW_PAGE_WORK = 24,
     SWAP_LOOP_PASSES = 3, // a floating-point atomic in shared memory is a compare-and-swap loop
 };
 
@@ -37,8 +39,11 @@ static Line *line_at(Follower *follower, const Pace *pace, uint64_t address)
 {
     void *key = GSIZE_TO_POINTER(address / LINE_BYTES);
     Line *line = g_hash_table_lookup(follower->lines, key);
-    if (!line)
+    if (!line) {
         g_hash_table_insert(follower->lines, key, line = g_new0(Line, 1));
+        follower->work += address / PAGE_BYTES == follower->latest_page ? 2 : NEW_PAGE_WORK;
+        follower->latest_page = address / PAGE_BYTES;
+    }
     if (line->serial != follower->serial) {
         bool common = follower->blocks_apart && line->serial == follower->serial - 1;
         *line = (Line){.serial = follower->serial,

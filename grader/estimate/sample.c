@@ -8,7 +8,7 @@ enum {
     REGISTER_STEP = 8,
     RESERVED_SHARED_BYTES = 1024, // by each block
     L1_BEYOND_SHARED = 28 * 1024, // what L1 keeps when shared memory has all that it may
-    REGISTERS_NOT_FOR_LOADS = 15,
+    REGISTERS_NOT_FOR_LOADS = 11,
 };
 
 static uint32_t warps_in(const Launch *launch)
@@ -134,7 +134,7 @@ static void run_blocks(const Sampler *sampler, Follower *follower, Choice *choic
                        uint64_t enough, uint64_t most)
 {
     while (choice->count < MIN(choice->blocks, MOST_BLOCKS) &&
-           follower->work < (choice->count < FEWEST_BLOCKS ? MIN(3 * enough, most / 2) : enough)) {
+           follower->work < (choice->count < FEWEST_BLOCKS ? 3 * enough : enough)) {
         Tracer tracer = follower_start(follower);
         Job job = {.launch = choice->launch,
                    .program = (KernelCode *)follower->sites->code,
@@ -151,8 +151,9 @@ static void run_blocks(const Sampler *sampler, Follower *follower, Choice *choic
         Tally tally = follower_finish(follower);
         note_block(choice, job.traced_block, follower, &tally);
         revise_miss_shares(sampler, choice, follower);
-        if (choice->count > 1) // the first knew nothing of the caches
-            sample->longest = MAX(sample->longest, tally.elapsed);
+        // The first block was followed as if all its loads came from DRAM.
+        double doubt = choice->count == 1 ? sampler->gpu->l2 / sampler->gpu->dram_slowest : 1;
+        sample->longest = MAX(sample->longest, doubt * tally.elapsed);
     }
 }
 

@@ -5,6 +5,9 @@
 // Inputs never depend on the run's seed, so that a file has one estimate.
 enum { SEED = 1, PATTERN_BYTES = 1 << 20, PREPARED_BYTES = 16 << 20, MAX_DIVISOR = 1 << 20 };
 
+// The program's processor time has its own limit. This one must outlast us on a loaded machine.
+enum { PATIENCE_SECONDS = 60 };
+
 static bool is_filled(const Argument *argument)
 {
     return argument->role == ROLE_INPUT || argument->role == ROLE_INOUT;
@@ -39,8 +42,9 @@ static bool fill_prepared(Device *device, const Assignment *assignment, const Ca
                           const Oracle *oracle, const uint64_t *words)
 {
     const Case *small = of;
-    for (int divisor = 2; small && bytes_of(assignment, small) > PREPARED_BYTES; divisor *= 4)
-        small = divisor < MAX_DIVISOR ? course_shrink(assignment, of, 2 * divisor) : NULL;
+    uint64_t most = bytes_of(assignment, of) > PREPARED_BYTES ? 2 * PATTERN_BYTES : PREPARED_BYTES;
+    for (int divisor = 2; small && bytes_of(assignment, small) > most; divisor *= 2)
+        small = divisor < MAX_DIVISOR ? course_shrink(assignment, of, divisor) : NULL;
     if (!small)
         return false;
     g_autoptr(Workload) workload = workload_new(assignment, small, oracle);
@@ -100,8 +104,7 @@ json_t *estimate_case(const GpuProfile *gpu, const Assignment *assignment, const
 {
     Device *device =
         estimating_device_new(gpu, bytes_of(assignment, of) + assignment->limits.device_bytes);
-    Server *server = server_new(device, socket,
-                                &(ServerOptions){.idle_seconds = assignment->limits.host_seconds});
+    Server *server = server_new(device, socket, &(ServerOptions){.idle_seconds = PATIENCE_SECONDS});
     uint64_t words[MAX_ARGUMENTS] = {0};
     json_t *report = NULL;
     if (!set_up(device, assignment, of, program, words)) {
