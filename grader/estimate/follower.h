@@ -88,6 +88,8 @@ typedef struct {
     int array_count;
     GHashTable *lines; // of cache, by address
     Waiting waiting;
+    double
+        hottest_scattered; // the most time that any unit of L2 has spent on atomics aimed by data
     uint64_t latest_page;
     uint64_t work; // ops and cache lines that we have handled
     bool skipped, saw_unknown;

@@ -22,6 +22,7 @@ typedef struct {
     const Pace *owner;    // NULL once two warps have loaded it
     uint64_t own_touches; // the owner's count when it last did
     double arrival, atomic_time;
+    double scattered_time; // of all sampled blocks' atomics whose address came from the data
 } Line;
 
 // The part of a request that falls in one line.
@@ -49,7 +50,8 @@ static Line *line_at(Follower *follower, const Pace *pace, uint64_t address)
         *line = (Line){.serial = follower->serial,
                        .inherited = common ? line->loaded : 0,
                        .owner = common ? NULL : pace,
-                       .own_touches = pace->own_touches};
+                       .own_touches = pace->own_touches,
+                       .scattered_time = line->scattered_time};
     }
     return line;
 }
@@ -123,6 +125,7 @@ static void charge_dram(Follower *follower, const Pace *pace, double *total, uns
 }
 
 // A warp's own lines are pushed out if all the warps on its processor together use too many.
+// One that is still on its way cannot be.
 static bool is_evicted(const Follower *follower, Pace *pace, Line *line)
 {
     line->owner = line->owner == pace ? pace : NULL;
@@ -130,7 +133,8 @@ static bool is_evicted(const Follower *follower, Pace *pace, Line *line)
         return false;
     double between = (double)(pace->own_touches - line->own_touches);
     line->own_touches = pace->own_touches++;
-    return between * follower->warps * follower->resident_blocks > follower->l1_lines;
+    return pace->start >= line->arrival &&
+           between * follower->warps * follower->resident_blocks > follower->l1_lines;
 }
 
 // The more lines are awaited together, the slower the slowest. After a barrier or at the start,
@@ -168,7 +172,8 @@ static Reply load_global(Follower *follower, Pace *pace, const Piece *pieces, un
             line->loaded = line->inherited = 0;
         uint8_t absent = wanted & ~(line->loaded | line->inherited);
         line->loaded |= wanted;
-        reply.arrival = MAX(reply.arrival, line->arrival);
+        // Warps are followed one after another, so this one may really have asked first.
+        reply.arrival = MAX(reply.arrival, MIN(line->arrival, pace->start + gpu->dram_slowest));
         if (!absent)
             continue;
         missed[lines++] = line;
@@ -218,6 +223,23 @@ static unsigned lanes_at(const Access *access, uint32_t lane)
     return count;
 }
 
+// Where the data choose the address, each block may favour another unit of L2, so the busiest one
+// is found over the whole sample.
+static void load_unit(Follower *follower, const Pace *pace, uint64_t address, double time)
+{
+    Line *unit = line_at(follower, pace, address);
+    follower->atomic_time += time;
+    if (pace->addressed & FROM_MEMORY) {
+        unit->scattered_time += time;
+        double rise = MAX(unit->scattered_time - follower->hottest_scattered, 0);
+        follower->hottest_scattered += rise;
+        follower->hottest += rise;
+    } else {
+        unit->atomic_time += time;
+        follower->hottest = MAX(follower->hottest, unit->atomic_time);
+    }
+}
+
 // L2 does one sector's atomics at a time, and lanes with one address need a pass each. ptxas has a
 // warp add its integers up first if it can see that all have one address.
 static void queue_atomics(Follower *follower, Pace *pace, const Access *access, const Piece *pieces,
@@ -238,10 +260,7 @@ static void queue_atomics(Follower *follower, Pace *pace, const Access *access, 
         unsigned passes = most[0] + most[1] + most[2] + most[3];
         bool alone = count_lanes(sectors_of(piece->words)) == 1;
         double time = passes / (floating && alone ? gpu->float_atomics : gpu->atomics);
-        Line *unit = line_at(follower, pace, piece->address & -(uint64_t)ATOMIC_BYTES);
-        unit->atomic_time += time;
-        follower->hottest = MAX(follower->hottest, unit->atomic_time);
-        follower->atomic_time += time;
+        load_unit(follower, pace, piece->address & -(uint64_t)ATOMIC_BYTES, time);
         follower->lowest_atomic = MIN(follower->lowest_atomic, piece->address / ATOMIC_BYTES);
         charge(follower, pace, PART_ATOMIC, time);
         charge(follower, pace, PART_L2_WRITE, (passes - 1) / gpu->l2_write_sectors);

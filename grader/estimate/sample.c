@@ -9,6 +9,7 @@ enum {
     RESERVED_SHARED_BYTES = 1024, // by each block
     L1_BEYOND_SHARED = 28 * 1024, // what L1 keeps when shared memory has all that it may
     REGISTERS_NOT_FOR_LOADS = 11,
+    QUEUED_WAVES = 8, // of blocks that have ended while their atomics still wait in L2
 };
 
 static uint32_t warps_in(const Launch *launch)
@@ -38,8 +39,8 @@ static Occupancy occupancy_of(const GpuProfile *gpu, const KernelInfo *kernel, c
 // Which blocks run, and what has come of them so far.
 typedef struct {
     const Launch *launch;
-    uint64_t blocks, at_once;
-    bool in_order; // blocks wait for earlier ones, or are so few that all may run
+    uint64_t blocks, together; // all, and those whose atomics may be waiting at one time
+    bool in_order;             // blocks wait for earlier ones, or are so few that all may run
     unsigned count, inner_count;
     Tally ends, inner; // sums: the first and last blocks stand only for themselves
 
@@ -57,8 +58,8 @@ static uint64_t next_block(const Choice *choice)
         return choice->count;
     if (choice->count == 1)
         return choice->blocks - 1;
-    if (choice->count == 3 && choice->hottest > 0)
-        return (choice->numbers[0] + choice->at_once / 2) % choice->blocks;
+    if (choice->count == 3 && choice->atomic_time > 0)
+        return (choice->numbers[0] + choice->together / 2) % choice->blocks;
     uint64_t number = 0;
     for (int axis = 2; axis >= 0; axis--) {
         uint32_t size = choice->launch->grid[axis];
@@ -92,14 +93,14 @@ static void note_block(Choice *choice, uint64_t number, const Follower *follower
     choice->count++;
 }
 
-// How many of L2's units share the atomics of the blocks that run at once.
+// How many of L2's units share the atomics that are waiting at one time.
 static double atomic_units(const Choice *choice)
 {
     double units = choice->hottest > 0 ? choice->atomic_time / choice->hottest : 1;
     double blocks = fabs((double)choice->numbers[1] - (double)choice->numbers[0]);
     double apart = fabs((double)choice->lowest_atomics[1] - (double)choice->lowest_atomics[0]);
     return choice->inner_count < 2 ? units
-                                   : MAX(units, apart / MAX(blocks, 1) * (double)choice->at_once);
+                                   : MAX(units, apart / MAX(blocks, 1) * (double)choice->together);
 }
 
 // Neighbouring blocks share bytes through L2, so a launch moves each byte of an array at most once.
@@ -203,7 +204,8 @@ Sample sample_launch(const Sampler *sampler, const Sites *sites, const KernelInf
     double resident = MIN(each, sample.occupancy.blocks);
     Choice choice = {.launch = launch,
                      .blocks = sample.blocks,
-                     .at_once = MIN(sample.blocks, (uint64_t)(resident * gpu->processors)),
+                     .together =
+                         MIN(sample.blocks, (uint64_t)(QUEUED_WAVES * resident * gpu->processors)),
                      .in_order = sites->polls || sample.blocks <= MOST_BLOCKS};
     double l1_bytes =
         gpu->shared_bytes + L1_BEYOND_SHARED - resident * shared_bytes_of(kernel, launch);
