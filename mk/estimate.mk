@@ -14,3 +14,7 @@ $(BUILD)/tests/estimate-record: $(call objects,tests/estimate/record.c) $(BUILD)
 .PHONY: record-estimates
 record-estimates: $(BUILD)/tests/estimate-record all
 	NVCC=$(NVCC) tests/estimate/record.sh $< tests/data/estimate
+
+# The archive comes again because make lists the harness after it.
+$(BUILD)/tests/estimate: $(call objects,tests/estimate/harness.c)
+$(BUILD)/tests/estimate: private LIBS := $(BUILD)/libgrader.a $(LIBS)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Times the course's correct solutions and the held-out submissions on this machine's GPU.
+# Times the course's correct solutions and the made-up submissions on this machine's GPU.
 # Usage: record.sh RECORDER FOLDER, from the project's root. It writes FOLDER/*.txt.
 set -euo pipefail
 recorder=$1 folder=$2
@@ -7,7 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # Each line is an assignment, a name and a file. One that runs its own timer is left out.
-shaping() {
+solutions() {
     local folder name file
     for folder in solutions/*/; do
         name=$(basename "$folder")
@@ -19,21 +19,24 @@ shaping() {
     done
 }
 
-held_out() {
+variants() {
     local file
-    for file in tests/data/estimate/*.cu; do
-        sed -nE "s|.*VARIANT\(\"([^\"]+)\".*|$(basename "$file" .cu) \1 $file|p" "$file"
+    for file in tests/data/estimate/*."$1".cu; do
+        sed -nE "s|.*VARIANT\(\"([^\"]+)\".*|$(basename "$file" ".$1.cu") \1 $file|p" "$file"
     done
 }
 
 # The device code is compiled as in grading: to PTX for compute_75, and from that for this GPU.
 arch=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | sed -n '1s/\.//p')
-{ shaping && held_out; } | cut -d' ' -f1,3 | sort -u | while read -r name file; do
+{ solutions && variants shaping && variants held-out; } | cut -d' ' -f1,3 | sort -u | while read -r name file; do
     mkdir -p "$work/$(dirname "$file")"
     echo "-DENTRY=$name '-DSUBMISSION=\"$file\"' -o $work/$file.so"
 done | xargs -L1 -P"$(nproc)" "$NVCC" -O2 -shared -Xcompiler -fPIC -I. -Icommon \
     -gencode "arch=compute_75,code=sm_$arch" -Xlinker -Bsymbolic tests/estimate/entry.cu
 
-{ shaping && held_out; } | sed -E "s|[^ ]+$|$work/&.so|" | "$recorder" >"$work/times"
-grep -E '^#|\.cu ' "$work/times" >"$folder/shaping.txt"
-grep -v '\.cu ' "$work/times" >"$folder/held-out.txt"
+record() {
+    sed -E "s|[^ ]+$|$work/&.so|" | "$recorder" >"$folder/$1.txt"
+}
+
+{ solutions && variants shaping; } | record shaping
+variants held-out | record held-out

@@ -1,6 +1,6 @@
 // Each file here holds several made-up submissions to one assignment, so that nvcc runs once for
-// them all. $VARIANT says which one the entry function is. They test the cost model, so they must
-// never be used to shape it.
+// them all. $VARIANT says which one the entry function is. The held-out ones test the cost model,
+// so they must never be used to shape it.
 #pragma once
 
 #include <stdlib.h>
