@@ -106,15 +106,23 @@ static void print_overview(FILE *out)
     fprintf(out, "\n`warpgrade COMMAND --help` shows a command's options and examples.\n");
 }
 
+static bool has_joined_value(const GOptionEntry *entries, const char *word)
+{
+    for (const GOptionEntry *entry = entries; entry && entry->long_name; entry++)
+        if (entry->short_name && entry->arg != G_OPTION_ARG_NONE && word[0] == '-' &&
+            word[1] == entry->short_name && word[2])
+            return true;
+    return false;
+}
+
 // GLib reads -DX=1 as four options, where a compiler reads one and its value.
-static GPtrArray *split_joined_values(const Command *command, int argc, char **argv)
+static GPtrArray *split_joined_values(const Command *command, const GOptionEntry *shared, int argc,
+                                      char **argv)
 {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
     for (int i = 0; i < argc; i++) {
-        bool joined = false;
-        for (const GOptionEntry *entry = command->options; entry && entry->long_name; entry++)
-            joined |= entry->short_name && entry->arg != G_OPTION_ARG_NONE && argv[i][0] == '-' &&
-                      argv[i][1] == entry->short_name && argv[i][2];
+        bool joined =
+            has_joined_value(command->options, argv[i]) || has_joined_value(shared, argv[i]);
         if (joined)
             g_ptr_array_add(words, g_strndup(argv[i], 2));
         g_ptr_array_add(words, g_strdup(argv[i] + 2 * joined));
@@ -139,7 +147,7 @@ static int run_command(const Command *command, int argc, char **argv)
     int before_dashes = 0;
     while (before_dashes < argc && strcmp(argv[before_dashes], "--") != 0)
         before_dashes++;
-    g_autoptr(GPtrArray) split = split_joined_values(command, before_dashes, argv);
+    g_autoptr(GPtrArray) split = split_joined_values(command, shared, before_dashes, argv);
     int count = (int)split->len;
     g_autofree char **words = g_new0(char *, count + argc + 1);
     memcpy(words, split->pdata, count * sizeof *words);
