@@ -163,6 +163,20 @@ START_TEST(runs_cub_and_thrust)
                   "%s%.3000s", ran.out, ran.err);
 }
 
+START_TEST(runs_a_lambda_that_a_macro_marks_for_the_device)
+{
+    const char *path = scratch_file(
+        "lambda.cu", "#include <cstdio>\n"
+                     "#define ON_DEVICE __device__\n"
+                     "template <class F> __global__ void call(F f) { printf(\"%d\\n\", f(6)); }\n"
+                     "int main() {\n"
+                     "    call<<<1, 1>>>([] ON_DEVICE(int x) { return 7 * x; });\n"
+                     "    cudaDeviceSynchronize();\n"
+                     "}\n");
+    Ran ran = warpgrade("run %s", path);
+    ck_assert_msg(ran.status == 0 && strcmp(ran.out, "42\n") == 0, "%s%s", ran.out, ran.err);
+}
+
 START_TEST(refuses_bad_usage)
 {
     static const char *const lines[] = {"",
@@ -195,6 +209,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, runs_several_sources_with_their_flags);
     tcase_add_test(tests, finds_headers_by_way_of_a_parent_folder);
     tcase_add_test(tests, runs_cub_and_thrust);
+    tcase_add_test(tests, runs_a_lambda_that_a_macro_marks_for_the_device);
     tcase_add_test(tests, refuses_bad_usage);
     return suite;
 }

@@ -161,7 +161,7 @@ static bool stage(Build *build, GError **error)
            fail_fault(error, "cannot write in %s: %s", build->folder, g_strerror(errno));
 }
 
-static char **nvcc_command(const Build *build, const char *input, const char *object)
+static char **nvcc_command(const Build *build, const char *input, const char *object, bool lambdas)
 {
     int arch = build->request->arch;
     g_autofree char *code =
@@ -171,13 +171,29 @@ static char **nvcc_command(const Build *build, const char *input, const char *ob
         "-o", object);
     ADD(command, "-gencode", code, "--no-compress", build->request->debug ? "-G" : "-lineinfo",
         "-Xptxas", "-v", "--keep", "--keep-dir", "../kept");
-    ADD(command, "--extended-lambda", "--expt-relaxed-constexpr", "-Wno-deprecated-gpu-targets");
+    ADD(command, "--expt-relaxed-constexpr", "-Wno-deprecated-gpu-targets");
+    if (lambdas)
+        ADD(command, "--extended-lambda");
     // Host code stays unoptimized, as nvcc leaves it. Its lines and frames locate a faulty call.
     ADD(command, "-Xcompiler", build->request->native ? "-g" : "-g1", "-Xcompiler",
         "-fPIE,-fno-omit-frame-pointer,-ffunction-sections");
     if (sources_mention(build->sources, "omp.h"))
         ADD(command, "-Xcompiler", "-fopenmp");
     return g_strv_builder_end(command);
+}
+
+// Allowing __device__ lambdas makes nvcc half as slow again, so it is done only once nvcc asks.
+static char *run_nvcc(Build *build, const char *input, const char *object, bool *compiled,
+                      GError **error)
+{
+    for (bool lambdas = false;; lambdas = true) {
+        g_auto(GStrv) command = nvcc_command(build, input, object, lambdas);
+        char *output = build_step(build, (const char *const *)command, compiled, error);
+        if (!output || *compiled || lambdas || build->state != PROGRAM_READY ||
+            !strstr(output, "extended-lambda"))
+            return output;
+        g_free(output);
+    }
 }
 
 static bool compile_unit(Build *build, int unit, GChecksum *code, GError **error)
@@ -190,9 +206,8 @@ static bool compile_unit(Build *build, int unit, GChecksum *code, GError **error
     g_autofree char *text = unit_text(build->request, source, build->request->entry && unit == 0);
     if (!write_file(path, text, -1, error))
         return false;
-    g_auto(GStrv) command = nvcc_command(build, input, object);
     bool compiled;
-    g_autofree char *output = build_step(build, (const char *const *)command, &compiled, error);
+    g_autofree char *output = run_nvcc(build, input, object, &compiled, error);
     if (!output)
         return false;
     if (compiled)
