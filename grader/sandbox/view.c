@@ -67,22 +67,10 @@ static int add_library(struct dl_phdr_info *object, size_t size G_GNUC_UNUSED, v
     return 0;
 }
 
-// An installed tool's share folder may hold a whole course, solutions included.
-static void add_shared_files(GArray *mounts)
-{
-    static const char *const private_names[] = {"solutions", "examples", "course", "deps", NULL};
-    g_autofree char *share = share_path(".");
-    g_autoptr(GDir) listing = g_dir_open(share, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(share, name, NULL);
-        g_autofree char *solutions = g_build_filename(path, "solutions", NULL);
-        if (!g_strv_contains(private_names, name) && !g_file_test(solutions, G_FILE_TEST_EXISTS))
-            add_mount(mounts, MOUNT_READABLE, path);
-    }
-}
-
 static void add_gpu(GArray *mounts)
 {
+    g_autofree char *kernels = share_path("gpu");
+    add_mount(mounts, MOUNT_READABLE, kernels);
     add_matches(mounts, MOUNT_DEVICE, "/dev/nvidia*");
     add_matches(mounts, MOUNT_DEVICE, "/dev/dx[g]"); // the GPU under WSL
     add_matches(mounts, MOUNT_READABLE, "/sy[s]");
@@ -167,7 +155,6 @@ static void add_files(GStrvBuilder *command, const SandboxSpec *spec)
     if (spec->tool) {
         add_mount(mounts, MOUNT_READABLE, tool_path());
         dl_iterate_phdr(add_library, mounts);
-        add_shared_files(mounts);
     }
     if (spec->gpu)
         add_gpu(mounts);
