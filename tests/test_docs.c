@@ -133,12 +133,7 @@ START_TEST(a_page_is_true)
 {
     const char *page = pages.gl_pathv[_i];
     g_autofree char *commands = read_page(page), *script = g_strconcat(PRELUDE, commands, NULL);
-#ifdef __SANITIZE_ADDRESS__
-    bool plain_build = false; // its copy of build/ would not be what the pages' `make` builds
-#else
-    bool plain_build = true;
-#endif
-    if (!*commands || !plain_build)
+    if (!*commands || SANITIZED) // its copy of build/ would not be what the pages' `make` builds
         return;
     const char *copy = scratch_path("warpgrade");
     copy_project(copy, g_regex_match_simple("\\bmake\\b|build/", commands, 0, 0));

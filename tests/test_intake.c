@@ -40,7 +40,7 @@ static char *survey(const char *path, const char *list)
     g_autoptr(Download) download = download_read(path, NULL, &error);
     g_autoptr(Roster) roster =
         download && list ? roster_read(scratch_file("list.csv", list), NULL, &error) : NULL;
-    if (error || (roster && !roster_join(roster, download, &error)))
+    if (!download || error || (roster && !roster_join(roster, download, &error)))
         return g_strdup(error->message);
     download_sort(download);
     GString *out = g_string_new(NULL);

@@ -27,6 +27,11 @@ bool fail_fault(GError **error, const char *format, ...)
     return false;
 }
 
+void *owned_new(size_t count, size_t size)
+{
+    return g_malloc0_n(count, size);
+}
+
 json_t *json_text(const char *bytes)
 {
     if (!bytes)
@@ -152,7 +157,7 @@ const char *default_cache(void)
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t length = strlen(b);
-    g_autofree size_t *row = g_new0(size_t, length + 1);
+    size_t *row = g_new0(size_t, length + 1);
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *a; a++) {
@@ -163,7 +168,9 @@ static size_t edit_distance(const char *a, const char *b)
             row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
         }
     }
-    return row[length];
+    size_t distance = row[length];
+    g_free(row);
+    return distance;
 }
 
 const char *nearest_word(const char *word, const char *const *words)

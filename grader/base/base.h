@@ -17,6 +17,11 @@ bool fail_fault(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
+// g_new0() for a variable that g_autofree or g_autoptr owns. clang-tidy does not know the cleanup
+// attribute, and would call GLib's own allocation a leak.
+void *owned_new(size_t count, size_t size);
+#define OWNED_NEW(type, count) ((type *)owned_new(count, sizeof(type)))
+
 // A JSON string of any bytes: what is not UTF-8 is replaced. NULL gives null.
 json_t *json_text(const char *bytes);
 json_t *json_textf(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -108,7 +108,7 @@ static GPtrArray *students_named(const Download *download, const People *index, 
 
 static bool fail_unknown(const Download *download, const char *id, GError **error)
 {
-    g_autofree const char **ids = g_new0(const char *, download->students->len + 1);
+    g_autofree const char **ids = OWNED_NEW(const char *, download->students->len + 1);
     for (guint i = 0; i < download->students->len; i++)
         ids[i] = ((const Student *)download->students->pdata[i])->who.id;
     return fail_usage(error,
@@ -178,7 +178,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Overrides, overrides_free)
 Overrides *overrides_read(const char *folder, const Course *course, const Assignment *sole,
                           Download *download, const GPtrArray *absent, GError **error)
 {
-    g_autoptr(Overrides) overrides = g_new0(Overrides, 1);
+    g_autoptr(Overrides) overrides = OWNED_NEW(Overrides, 1);
     overrides->decisions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autofree char *path = g_build_filename(folder, OVERRIDES_FILE, NULL);
     if (!g_file_test(path, G_FILE_TEST_EXISTS))

@@ -57,7 +57,7 @@ static bool take_lock(Store *store, GError **error)
 
 Store *store_open(const char *folder, GError **error)
 {
-    g_autoptr(Store) store = g_new(Store, 1);
+    g_autoptr(Store) store = OWNED_NEW(Store, 1);
     *store = (Store){g_canonicalize_filename(folder, NULL), -1, g_random_int_range(1, 1000000000),
                      NULL, stored_columns(folder)};
     if (!take_lock(store, error))

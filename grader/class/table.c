@@ -95,7 +95,7 @@ static void print_table(FILE *out, const json_t *rows, const json_t *assignments
     for (size_t i = 0; i < json_array_size(rows); i++)
         add_row(cells, json_array_get(rows, i), assignments, named);
 
-    g_autofree int *widths = g_new0(int, columns);
+    g_autofree int *widths = OWNED_NEW(int, columns);
     for (guint i = 0; i < cells->len; i++)
         widths[i % columns] =
             MAX(widths[i % columns], width_of(g_array_index(cells, Cell, i).text));

@@ -149,7 +149,7 @@ static int run_command(const Command *command, int argc, char **argv)
         before_dashes++;
     g_autoptr(GPtrArray) split = split_joined_values(command, shared, before_dashes, argv);
     int count = (int)split->len;
-    g_autofree char **words = g_new0(char *, count + argc + 1);
+    g_autofree char **words = OWNED_NEW(char *, count + argc + 1);
     memcpy(words, split->pdata, count * sizeof *words);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, &count, &words, &error))

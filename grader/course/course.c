@@ -169,7 +169,7 @@ void course_free(Course *course)
 
 const Assignment *course_find(const Course *course, const char *name, GError **error)
 {
-    g_autofree const char **names = g_new0(const char *, course->assignment_count + 1);
+    g_autofree const char **names = OWNED_NEW(const char *, course->assignment_count + 1);
     for (int i = 0; i < course->assignment_count; i++) {
         names[i] = course->assignments[i].name;
         if (g_ascii_strcasecmp(names[i], name) == 0)

@@ -155,7 +155,7 @@ json_t *cpu_device_report(Device *device)
 {
     CpuDevice *self = cpu_of(device);
     int count = (int)self->launched->len;
-    g_autofree Traffic **traffics = g_new(Traffic *, count + 1);
+    g_autofree Traffic **traffics = OWNED_NEW(Traffic *, count + 1);
     json_t *kernels = json_array();
     uint64_t instructions = 0, launches = 0;
     for (int i = 0; i < count; i++) {

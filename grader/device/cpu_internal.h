@@ -63,11 +63,11 @@ int cpu_load(Device *device, const Image *image);
 int cpu_kernel(Device *device, uint32_t image, const char *name, KernelInfo *info);
 int cpu_symbol(Device *device, uint32_t image, const char *name, DeviceAddress *address,
                uint64_t *bytes);
-void cpu_module_free(void *module);
-void cpu_kernel_free(void *kernel);
+void cpu_module_free(void *pointer);
+void cpu_kernel_free(void *pointer);
 
 // cpu_launch.c
-int cpu_allow_shared(Device *device, uint32_t kernel, uint32_t dynamic_bytes);
+int cpu_allow_shared(Device *device, uint32_t id, uint32_t dynamic_bytes);
 int cpu_check_launch(Device *device, const Launch *launch); // as cpu_launch() does first
 int cpu_launch(Device *device, const Launch *launch);
 

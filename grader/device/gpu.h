@@ -19,14 +19,14 @@ typedef struct {
     double microseconds; // 0 if it did nothing
     CUresult fault;      // a kernel's, after which the context is useless
     CUresult refusal;    // why the driver would not start a launch
-    bool starved;        // the GPU ran out of memory though the program was within its limit
-    bool managed;        // it asked for managed memory
     // For a call whose time depends on the host: how long we were kept from a processor, and
     // whether the program may have been.
     double stalled_microseconds;
     bool crowded;
-    uint64_t operations, bytes_to_host;
+    bool starved;         // the GPU ran out of memory though the program was within its limit
+    bool managed;         // it asked for managed memory
     unsigned allocations; // that reached the driver
+    uint64_t operations, bytes_to_host;
     double allocation_microseconds;
     double setup_microseconds; // loading kernels and allocating, before the clock started
     json_t *trace; // if asked for: {kind, name, after, start_us, time_us} for each operation

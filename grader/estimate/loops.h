@@ -25,6 +25,6 @@ void loop_watch_enter(LoopWatch *watch, int loop);
 void loop_watch_forbid(LoopWatch *watch, int loop);
 
 // When these lanes begin another turn. Gives how many turns were skipped, and adds them to `tally`.
-double loop_watch_turn(LoopWatch *watch, int loop, Frame *frame, uint32_t lanes, Tally *tally);
+double loop_watch_turn(LoopWatch *watch, int index, Frame *frame, uint32_t lanes, Tally *tally);
 
 uint32_t loop_watch_turns(const LoopWatch *watch, int loop);

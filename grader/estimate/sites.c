@@ -202,7 +202,7 @@ static void study_branch(Sites *sites, uint32_t index, const uint32_t *work_befo
 static void study_branches(Sites *sites)
 {
     const KernelCode *code = sites->code;
-    g_autofree uint32_t *work_before = g_new0(uint32_t, code->op_count + 1);
+    g_autofree uint32_t *work_before = OWNED_NEW(uint32_t, code->op_count + 1);
     for (uint32_t i = 0; i < code->op_count; i++)
         work_before[i + 1] =
             work_before[i] + (loads_global(&code->ops[i]) || sites->sites[i].loop != NONE);
@@ -248,7 +248,7 @@ Sites *sites_new(const KernelCode *code, const GpuProfile *gpu)
         price(op, opcode, gpu, &sites->sites[i]);
         sites->sites[i].passes_stores = strstr(opcode, ".nc") != NULL;
         sites->polls |= loads_global(op) && op->memory.strength;
-        if (op->code == OP_ATOMIC)
+        if (op->code == OP_ATOMIC && code->instructions[i])
             study_atomic(sites, i, read_slots);
         else if (loads_one_shared(op))
             find_neighbours(sites, i);

@@ -21,7 +21,7 @@ LANE_HELPER void run_alu(uint8_t *const *bases, const Op *op, uint32_t lanes, bo
     }
     _Alignas(SLOT_ALIGN) uint64_t aside[ALU_MAX_RESULTS][LANES];
     op->alu.run(&op->alu, (void *[]){aside[0], aside[1]}, sources);
-    for (int i = 0; i < op->result_count; i++)
+    for (int i = 0; i < MIN(op->result_count, ALU_MAX_RESULTS); i++)
         blend_slot(results[i], aside[i], op->results[i], lanes);
 }
 

@@ -211,7 +211,7 @@ typedef enum { BLOCK_FINISHED, BLOCK_BUSY, BLOCK_WAITING, BLOCK_STOPPED } BlockS
 Block *block_start(Worker *worker, uint64_t number);
 BlockState block_run(Block *block); // for one turn
 void block_retire(Block *block);
-void block_free(void *block);
+void block_free(void *pointer);
 uint64_t block_fingerprint(const Block *block);
 
 // warp.c

@@ -109,7 +109,8 @@ Allocation *memory_allocate(Memory *memory, uint64_t bytes, AllocationKind kind,
     allocation.data = pages_new(bytes);
     allocation.marks = unset ? pages_new(bytes) : NULL;
     if (!allocation.data || (unset && !allocation.marks)) {
-        drop_contents(&allocation);
+        pages_free(allocation.data, bytes);
+        pages_free(allocation.marks, bytes);
         return NULL;
     }
     memory->used += bytes;

@@ -123,7 +123,7 @@ bool run_side_by_side(Grid *grid, uint64_t *executed)
     int count = (int)MIN((uint64_t)MIN(machine->jobs, MAX_JOBS), grid->blocks);
     GArray *saved = save_memory(grid);
     Origins *origins = origins_copy(machine->origins);
-    g_autofree Worker *workers = g_new(Worker, count);
+    g_autofree Worker *workers = OWNED_NEW(Worker, count);
     Findings *findings[MAX_JOBS];
     for (int i = 0; i < count; i++) {
         worker_init(&workers[i], grid, traffic_new(program->places, program->op_count));

@@ -82,7 +82,7 @@ static bool select_grades(Grades *grades, GError **error)
 
 Grades *grades_open(const ExportOptions *options, GError **error)
 {
-    g_autoptr(Grades) grades = g_new(Grades, 1);
+    g_autoptr(Grades) grades = OWNED_NEW(Grades, 1);
     *grades = (Grades){options,           read_stored(options->folder, GRADEBOOK_FILE),
                        json_array(),      json_array(),
                        json_object(),     0,

@@ -269,7 +269,7 @@ static bool check_wrappers(const Download *download, GError **error)
 
 Download *download_read(const char *path, const char *skip, GError **error)
 {
-    g_autoptr(Download) download = g_new(Download, 1);
+    g_autoptr(Download) download = OWNED_NEW(Download, 1);
     *download = (Download){.layout = "plain",
                            .unpacked = unpack(path, skip, error),
                            .students = g_ptr_array_new_with_free_func(student_free),

@@ -40,13 +40,13 @@ static char **take(char *text, const char *pattern)
     if (!g_regex_match(regex, text, 0, &match))
         return NULL;
     int count = g_regex_get_capture_count(regex) + 1, start = 0, end = 0;
-    char **groups = g_new0(char *, count + 1);
+    g_auto(GStrv) matched = g_match_info_fetch_all(match);
+    g_autoptr(GStrvBuilder) groups = g_strv_builder_new();
     for (int i = 0; i < count; i++)
-        groups[i] =
-            i < g_match_info_get_match_count(match) ? g_match_info_fetch(match, i) : g_strdup("");
+        g_strv_builder_add(groups, i < (int)g_strv_length(matched) ? matched[i] : "");
     g_match_info_fetch_pos(match, 0, &start, &end);
     memset(text + start, ' ', end - start);
-    return groups;
+    return g_strv_builder_end(groups);
 }
 
 static int number(const char *digits)

@@ -66,7 +66,7 @@ static GPtrArray *keys_of(const Person *person, Way way, bool filed)
 
 People *people_index(const GPtrArray *everyone)
 {
-    People *people = g_new(People, 1);
+    People *people = OWNED_NEW(People, 1);
     people->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < everyone->len; i++) {
         for (Way way = BY_TEAM; way <= BY_NAME; way++) {
@@ -101,13 +101,13 @@ int people_find(const People *people, const Person *person, Way way)
 int *people_match(const GPtrArray *listed, const GPtrArray *found, const Way *ways)
 {
     g_autoptr(People) index = people_index(found);
-    g_autofree bool *taken = g_new0(bool, found->len + 1);
+    g_autofree bool *taken = OWNED_NEW(bool, found->len + 1);
     int *matches = g_new(int, listed->len + 1);
     for (guint i = 0; i < listed->len; i++)
         matches[i] = -1;
     for (; *ways; ways++) {
-        g_autofree int *wanted = g_new0(int, listed->len + 1);
-        g_autofree int *claims = g_new0(int, found->len + 1);
+        g_autofree int *wanted = OWNED_NEW(int, listed->len + 1);
+        g_autofree int *claims = OWNED_NEW(int, found->len + 1);
         for (guint i = 0; i < listed->len; i++) {
             wanted[i] = matches[i] < 0 ? people_find(index, listed->pdata[i], *ways) : -1;
             if (wanted[i] >= 0 && taken[wanted[i]])

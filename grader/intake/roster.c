@@ -244,7 +244,7 @@ Roster *roster_read(const char *path, const char *const *named, GError **error)
         g_ptr_array_add(titles, strchrnul(*word, '='));
     g_ptr_array_add(titles, NULL);
 
-    g_autoptr(Roster) roster = g_new(Roster, 1);
+    g_autoptr(Roster) roster = OWNED_NEW(Roster, 1);
     *roster = (Roster){.sheet = sheet_read(path, (const char *const *)titles->pdata, error),
                        .people = g_ptr_array_new_with_free_func(g_free),
                        .strings = g_string_chunk_new(4096)};

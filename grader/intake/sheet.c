@@ -203,7 +203,7 @@ Sheet *sheet_parse(const char *path, const char *bytes, size_t length, const cha
     if (!check_text(path, bytes, length, error))
         return NULL;
     g_autofree char *whole = g_strndup(bytes, length);
-    g_autoptr(Sheet) sheet = g_new0(Sheet, 1);
+    g_autoptr(Sheet) sheet = OWNED_NEW(Sheet, 1);
     sheet->path = g_strdup(path);
     sheet->byte_order_mark = g_str_has_prefix(whole, BYTE_ORDER_MARK);
     const char *text = whole + (sheet->byte_order_mark ? strlen(BYTE_ORDER_MARK) : 0);

@@ -346,7 +346,7 @@ static int by_path(const void *a, const void *b)
 
 Unpacked *unpack(const char *path, const char *skip, GError **error)
 {
-    g_autoptr(Unpacked) unpacked = g_new(Unpacked, 1);
+    g_autoptr(Unpacked) unpacked = OWNED_NEW(Unpacked, 1);
     *unpacked = (Unpacked){g_ptr_array_new_with_free_func(item_free),
                            g_ptr_array_new_with_free_func(g_free),
                            !g_file_test(path, G_FILE_TEST_IS_DIR), nameless_file(error)};

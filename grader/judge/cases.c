@@ -236,7 +236,7 @@ bool cases_judge(const JudgeRequest *request, const Program *program, const char
 {
     const Assignment *assignment = request->assignment;
     int count = assignment->case_count;
-    g_autofree Run *runs = g_new0(Run, count + 1);
+    g_autofree Run *runs = OWNED_NEW(Run, count + 1);
     Batch batch = {request, program, oracle, 1};
     GThreadPool *pool = g_thread_pool_new(run_case, &batch, MAX(request->jobs, 1), FALSE, NULL);
     for (int i = count - 1; i >= 0; i--) { // courses list their largest cases last

@@ -202,7 +202,7 @@ static char *misplaced(const Survey *s)
     const Grid *grid = s->grid;
     if (s->nans || s->wrong < 2 || s->wrong > MOST_TO_SORT)
         return NULL;
-    g_autofree double *got = g_new(double, s->wrong), *want = g_new(double, s->wrong);
+    g_autofree double *got = OWNED_NEW(double, s->wrong), *want = OWNED_NEW(double, s->wrong);
     size_t count = 0;
     for (size_t at = s->first; at < grid->count && count < s->wrong; at++)
         if (grid_wrong(grid, at))

@@ -7,7 +7,7 @@
 
 enum { ROUNDS_TO_SETTLE = 11, ROUNDS_AT_LEAST = 3 };
 static const double NOISE_TARGET = 0.003;
-static const double HOST_LOSS = 0.05; // the share of a call that a busy host may add
+static const double HOST_LOSS = 0.05;               // the share of a call that a busy host may add
 static const double LONG_CALL_MICROSECONDS = 250e3; // one round tells enough, if it is also far off
 
 static Role role_of(const Trial *trial, int index)

@@ -55,5 +55,5 @@ bool reader_space(Reader *reader, PtxSpace *space);
 // Reads what follows the state space, up to the comma or semicolon. With `like`, that is a further
 // name in the same declaration.
 PtxVariable *reader_variable(Reader *reader, PtxSpace space, const PtxVariable *like);
-void variable_free(void *variable);
+void variable_free(void *pointer);
 void body_free(PtxBody *body);

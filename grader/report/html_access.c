@@ -76,7 +76,7 @@ static void draw_banks(GString *page, const Request *request)
 {
     // Wide accesses are served in groups of lanes, and some loads in half as many. The ideal is one
     // wavefront a group, so it tells which of the two this was.
-    g_autofree Wavefront *wavefronts = g_new(Wavefront, MAX_WAVEFRONTS);
+    g_autofree Wavefront *wavefronts = OWNED_NEW(Wavefront, MAX_WAVEFRONTS);
     unsigned groups = request->bytes >= 16 ? 4 : request->bytes >= 8 ? 2 : 1;
     unsigned count = schedule(request, groups, wavefronts);
     unsigned needed = 0;

@@ -121,7 +121,7 @@ static bool record(const Rig *rig, const char *name, const char *path, GError **
 static bool record_all(Gpu *gpu, const Course *course, GError **error)
 {
     printf("# Microseconds on an %s, from `make record-estimates`.\n", gpu->info->name);
-    g_autofree Rig *rigs = g_new(Rig, course->assignment_count);
+    g_autofree Rig *rigs = OWNED_NEW(Rig, course->assignment_count);
     for (int i = 0; i < course->assignment_count; i++) {
         rigs[i] = (Rig){.gpu = gpu, .assignment = &course->assignments[i]};
         if (!start_solving(&rigs[i], error))

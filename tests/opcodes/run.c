@@ -42,7 +42,7 @@ Output *run_on_cpu(const GPtrArray *probes, const Inputs *inputs, GError **error
     g_autofree char *ptx = probes_module(probes);
     g_autoptr(json_t) resources = json_object();
     Image image = {ptx, NULL, resources};
-    g_autofree Output *outputs = g_malloc(kernel_count(probes) * KERNEL_OUTPUT_BYTES);
+    g_autofree Output *outputs = owned_new(kernel_count(probes), KERNEL_OUTPUT_BYTES);
     Device *device = cpu_device_new(&(CpuOptions){.jobs = 1, .memory_bytes = 1 << 30, .arch = 90});
     const DeviceOps *ops = device->ops;
     DeviceAddress in = 0, out = 0;
@@ -88,7 +88,7 @@ Output *run_on_gpu(const GPtrArray *probes, const Inputs *inputs, GError **error
         return NULL;
     const Driver *driver = &gpu_machine()->driver;
     g_autofree char *ptx = probes_module(probes);
-    g_autofree Output *outputs = g_malloc(kernel_count(probes) * KERNEL_OUTPUT_BYTES);
+    g_autofree Output *outputs = owned_new(kernel_count(probes), KERNEL_OUTPUT_BYTES);
     CUcontext context = NULL;
     CUmodule forms = NULL, programs = NULL;
     CUdeviceptr in = 0, out = 0;

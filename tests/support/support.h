@@ -6,6 +6,12 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#ifdef __SANITIZE_ADDRESS__
+enum { SANITIZED = true };
+#else
+enum { SANITIZED = false };
+#endif
+
 Suite *test_suite(void);
 
 // Adds a case whose time limit only stops a hang: no test asserts on speed.

@@ -41,8 +41,8 @@ enum {
 typedef struct {
     const char *name;
     AluType operand;
-    const FloatFormat *format; // of the value, or of each in a pair; NULL for an integer
     Type half;                 // of a 32-bit pair
+    const FloatFormat *format; // of the value, or of each in a pair; NULL for an integer
 } TypeInfo;
 
 extern const TypeInfo ALU_TYPES[TYPE_COUNT];

@@ -153,7 +153,7 @@ static void decode_body(Decoder *decoder)
             g_array_append_vals(decoder->local_starts,
                                 &(uint32_t){(uint32_t)instruction->operands[2].value}, 1);
     }
-    g_autofree uint32_t *first_ops = g_new(uint32_t, instructions->len + 1);
+    g_autofree uint32_t *first_ops = OWNED_NEW(uint32_t, instructions->len + 1);
     for (guint i = 0; i < instructions->len; i++) {
         first_ops[i] = linker->ops->len;
         decode_instruction(decoder, &g_array_index(instructions, PtxInstruction, i));

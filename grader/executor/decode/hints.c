@@ -22,7 +22,7 @@ typedef struct {
 
 static void drop_unused_results(const Code *code)
 {
-    g_autofree bool *read = g_new0(bool, code->register_count + 1);
+    g_autofree bool *read = OWNED_NEW(bool, code->register_count + 1);
     EACH_OP (op, code) {
         for (int k = 0; k < op->source_count; k++)
             if (is_register(op->sources[k]))
@@ -63,7 +63,7 @@ static bool is_confirmed_nearby(const Code *code, const Op *load)
 // others change. A stale value only costs another try, and CUDA's own guide teaches the first.
 static void find_peeks(const Code *code)
 {
-    g_autofree bool *expected = g_new0(bool, code->register_count + 1);
+    g_autofree bool *expected = OWNED_NEW(bool, code->register_count + 1);
     bool any_atomic = false;
     EACH_OP (op, code) {
         any_atomic |= op->code == OP_ATOMIC;
@@ -97,7 +97,7 @@ static bool has_neighbour(const Code *code, const Op *load)
 // A struct is copied as neighbouring loads whose values are only stored again.
 static void find_struct_copies(const Code *code)
 {
-    g_autofree bool *computed_with = g_new0(bool, code->register_count + 1);
+    g_autofree bool *computed_with = OWNED_NEW(bool, code->register_count + 1);
     EACH_OP (op, code) {
         int used = op->code == OP_STORE ? 1 : op->merges ? 0 : op->source_count;
         for (int k = 0; k < used; k++)
@@ -193,7 +193,7 @@ static void find_written_parameters(const Code *code)
         uint64_t bit = 1ULL << MIN(use->offset / 8, ELSEWHERE_BIT);
         g_hash_table_insert(parameters, GUINT_TO_POINTER(use->slot), GSIZE_TO_POINTER(bit));
     }
-    g_autofree uint64_t *origins = g_new0(uint64_t, code->register_count + 1);
+    g_autofree uint64_t *origins = OWNED_NEW(uint64_t, code->register_count + 1);
     int passes = 0;
     while (passes < MAX_PASSES && spread_origins(code, parameters, origins))
         passes++;

@@ -59,14 +59,14 @@ static void rank_nodes(Graph *graph)
         uint32_t from, next; // `next` is another edge into the same node, counting from 1
     } Edge;
     g_autoptr(GArray) edges = g_array_new(false, false, sizeof(Edge));
-    g_autofree uint32_t *edges_into = g_new0(uint32_t, graph->out + 1);
+    g_autofree uint32_t *edges_into = OWNED_NEW(uint32_t, graph->out + 1);
     for (uint32_t node = 0; node < graph->out; node++) {
         EACH_SUCCESSOR (next, graph, node) {
             g_array_append_vals(edges, &(Edge){node, edges_into[next]}, 1);
             edges_into[next] = edges->len;
         }
     }
-    g_autofree uint32_t *path = g_new(uint32_t, graph->out + 1);
+    g_autofree uint32_t *path = OWNED_NEW(uint32_t, graph->out + 1);
     memset(graph->rank, 0xff, (graph->out + 1) * sizeof *graph->rank);
     graph->ranked = 0;
     path[0] = graph->out;
@@ -116,9 +116,10 @@ static bool improve_parents(Graph *graph)
 void find_joins(Op *ops, const Routine *routine)
 {
     uint32_t count = routine->end - routine->entry;
-    g_autofree bool *keeps_exit = g_new0(bool, count);
-    g_autofree uint32_t *rank = g_new(uint32_t, count + 1), *order = g_new(uint32_t, count + 1);
-    g_autofree uint32_t *parent = g_new(uint32_t, count + 1);
+    g_autofree bool *keeps_exit = OWNED_NEW(bool, count);
+    g_autofree uint32_t *rank = OWNED_NEW(uint32_t, count + 1),
+                        *order = OWNED_NEW(uint32_t, count + 1);
+    g_autofree uint32_t *parent = OWNED_NEW(uint32_t, count + 1);
     Graph graph = {ops + routine->entry, routine->entry, count, keeps_exit, rank, order, 0, parent};
 
     // A loop whose only way out is an exit must keep that edge. Such loops may follow guards that

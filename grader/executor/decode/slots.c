@@ -13,8 +13,8 @@ typedef struct {
 // A register that is only ever a copy of a constant, such as a parameter, needs no slot at all.
 void spread_constants(Op *ops, const Routine *routine, uint32_t register_count)
 {
-    g_autofree uint32_t *writes = g_new0(uint32_t, register_count + 1);
-    g_autofree Slot *constants = g_new0(Slot, register_count + 1);
+    g_autofree uint32_t *writes = OWNED_NEW(uint32_t, register_count + 1);
+    g_autofree Slot *constants = OWNED_NEW(Slot, register_count + 1);
     Op *first = ops + routine->entry, *end = ops + routine->end;
     for (const Op *op = first; op < end; op++)
         for (int k = 0; k < op->result_count; k++)
@@ -121,7 +121,7 @@ static void assign_in_op(Op *op, uint32_t index, Routine *routine, Register *reg
 
 void assign_slots(Op *ops, Routine *routine, uint32_t register_count)
 {
-    g_autofree Register *registers = g_new0(Register, register_count + 1);
+    g_autofree Register *registers = OWNED_NEW(Register, register_count + 1);
     find_lifetimes(ops, routine, registers);
     for (uint32_t i = routine->entry; i < routine->end; i++) {
         Slot *operands[1 + MAX_SOURCES + MAX_RESULTS];
