@@ -23,7 +23,8 @@ static inline uint32_t flush(uint32_t bits)
 // As float_narrow_or_flush(). `doubled` is twice the true value, rounded.
 static inline float unless_tiny(float value, float doubled)
 {
-    return (fabsf(value) == 0x1p-126f) & (fabsf(doubled) < 0x1p-125f) ? copysignf(0, value) : value;
+    bool tiny = (fabsf(value) == 0x1p-126f) & (fabsf(doubled) < 0x1p-125f);
+    return tiny ? copysignf(0, value) : value;
 }
 
 // Which NaN the processor passes on depends on how the compiler ordered the operands, so every NaN
