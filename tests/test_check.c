@@ -135,6 +135,26 @@ START_TEST(a_broken_course_blames_no_student)
     ck_assert(json_is_null(json_at(result, "score")));
 }
 
+// With one job, one stage serves every case.
+START_TEST(a_case_inherits_nothing_from_the_one_before)
+{
+    const char *course = write_course(HONEST);
+    scratch_file("exercises/twice/sequential.c",
+                 "void twice(const float *in, float *out, int n, int habit)\n"
+                 "{ static int first; if (!first) first = n;\n"
+                 "  for (int i = 0; i < n; i++) out[i] = first == n ? 2 * in[i] : -1; }\n");
+    Ran ran = check(course, "--json --jobs 1");
+    ck_assert_double_eq(member_number(parse_json(ran.out), "score"), 100);
+
+    scratch_file("exercises/twice/sequential.c",
+                 "void twice(const float *in, float *out, int n, int habit)\n"
+                 "{ if (n == 100) __builtin_trap();\n"
+                 "  for (int i = 0; i < n; i++) out[i] = 2 * in[i]; }\n");
+    json_t *result = parse_json(check(course, "--json --jobs 1").out);
+    ck_assert_str_eq(member_text(result, "verdict"), "grader-error");
+    assert_contains(member_text(result, "message"), "died of a signal");
+}
+
 START_TEST(prepare_and_accept_replace_the_defaults)
 {
     const char *course = write_course(WRITES_ZEROS);
@@ -180,6 +200,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, keeps_a_hidden_case_hidden);
     tcase_add_test(tests, a_seed_replays_and_jobs_change_nothing);
     tcase_add_loop_test(tests, a_broken_course_blames_no_student, 0, G_N_ELEMENTS(BROKEN_COURSES));
+    tcase_add_test(tests, a_case_inherits_nothing_from_the_one_before);
     tcase_add_test(tests, prepare_and_accept_replace_the_defaults);
     tcase_add_test(tests, refuses_bad_usage);
     return suite;

@@ -1,5 +1,7 @@
 #include "judge/cases.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     int index;
     uint64_t size;
@@ -12,12 +14,12 @@ typedef struct {
     const Program *program;
     const char *oracle;
     int jobs; // for each stage
+    Run *runs;
+    atomic_int waiting; // how many of them, from the first, no thread has taken
 } Batch;
 
-static void run_case(void *data, void *shared)
+static void run_case(const Batch *batch, Run *run, KeptStage *stage)
 {
-    Run *run = data;
-    const Batch *batch = shared;
     const JudgeRequest *request = batch->request;
     g_autoptr(json_t) job = json_pack("{si sI si}", "case", run->index, "seed",
                                       (json_int_t)request->seed, "jobs", batch->jobs);
@@ -26,13 +28,55 @@ static void run_case(void *data, void *shared)
                       .assignment = request->assignment,
                       .workshop = &request->workshop,
                       .oracle = batch->oracle,
-                      .programs = {batch->program}};
+                      .programs = {batch->program},
+                      .kept = stage};
     SandboxOutcome ended[MAX_STAGE_PROGRAMS];
     run->evidence = stage_run(&spec, ended, &run->error);
     if (run->evidence)
         run->outcome = case_outcome(request->assignment, case_at(request->assignment, run->index),
                                     run->evidence, &ended[0]);
     g_free(ended[0].output);
+}
+
+// From the end, since courses list their largest cases last.
+static void run_waiting(Batch *batch, KeptStage *stage)
+{
+    for (int index; (index = --batch->waiting) >= 0;)
+        run_case(batch, &batch->runs[index], stage);
+}
+
+static void *help(void *batch)
+{
+    KeptStage stage = {0};
+    run_waiting(batch, &stage);
+    g_free(kept_stage_end(&stage).output);
+    return NULL;
+}
+
+// Gives the number of runs, which counts the efficiency case only if the others pass.
+static int run_all(Batch *batch)
+{
+    const Assignment *assignment = batch->request->assignment;
+    int count = batch->waiting = assignment->case_count, jobs = MAX(batch->request->jobs, 1);
+    g_autoptr(GPtrArray) helpers = g_ptr_array_new();
+    for (int i = 1; i < MIN(jobs, count); i++)
+        g_ptr_array_add(helpers, g_thread_try_new("cases", help, batch, NULL));
+    KeptStage stage = {0};
+    run_waiting(batch, &stage);
+    for (guint i = 0; i < helpers->len; i++)
+        if (helpers->pdata[i])
+            g_thread_join(helpers->pdata[i]);
+
+    bool passed = true;
+    for (int i = 0; i < count; i++)
+        passed &= member_flag(batch->runs[i].outcome, "passed");
+    if (passed && assignment->efficiency_case) {
+        batch->runs[count].index = count;
+        batch->jobs = jobs;
+        run_case(batch, &batch->runs[count++], &stage);
+    }
+    g_free(kept_stage_end(&stage).output);
+    return count;
 }
 
 // Visible cases come before hidden ones, and small before large: the order of use to a student.
@@ -237,22 +281,10 @@ bool cases_judge(const JudgeRequest *request, const Program *program, const char
     const Assignment *assignment = request->assignment;
     int count = assignment->case_count;
     g_autofree Run *runs = OWNED_NEW(Run, count + 1);
-    Batch batch = {request, program, oracle, 1};
-    GThreadPool *pool = g_thread_pool_new(run_case, &batch, MAX(request->jobs, 1), FALSE, NULL);
-    for (int i = count - 1; i >= 0; i--) { // courses list their largest cases last
-        runs[i] = (Run){.index = i, .size = case_values(assignment, &assignment->cases[i])};
-        g_thread_pool_push(pool, &runs[i], NULL);
-    }
-    g_thread_pool_free(pool, FALSE, TRUE);
-
-    bool passed = true;
     for (int i = 0; i < count; i++)
-        passed &= member_flag(runs[i].outcome, "passed");
-    if (passed && assignment->efficiency_case) {
-        runs[count].index = count;
-        batch.jobs = MAX(request->jobs, 1);
-        run_case(&runs[count++], &batch);
-    }
+        runs[i] = (Run){.index = i, .size = case_values(assignment, &assignment->cases[i])};
+    Batch batch = {request, program, oracle, .jobs = 1, .runs = runs};
+    count = run_all(&batch);
 
     bool sound = true;
     for (int i = 0; sound && i < count; i++)

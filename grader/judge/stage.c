@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 // The stage's descriptors: a memory file each way, then a socket for each program.
-enum { JOB_FD = 3, EVIDENCE_FD, FIRST_SOCKET_FD };
+enum { JOB_FD = FIRST_STAGE_FD, EVIDENCE_FD, FIRST_SOCKET_FD };
 enum { DESCRIPTORS = FIRST_SOCKET_FD - JOB_FD + MAX_STAGE_PROGRAMS };
 
 static const double DEFAULT_WALL_SECONDS = 1800;
@@ -52,8 +52,9 @@ static Sandbox *start_program(const StageSpec *spec, const Program *program, int
     return sandbox_start(&sandbox, error);
 }
 
-static Sandbox *start_stage(const StageSpec *spec, const int *descriptors, int count,
-                            GError **error)
+// `own` is left NULL where the stage is a kept one.
+static bool start_stage(const StageSpec *spec, const int *descriptors, int count, Sandbox **own,
+                        GError **error)
 {
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     g_strv_builder_add(paths, spec->oracle);
@@ -75,7 +76,10 @@ static Sandbox *start_stage(const StageSpec *spec, const int *descriptors, int c
         .tool = true,
         .gpu = spec->gpu,
         .unconfined = spec->workshop->unconfined};
-    return sandbox_start(&sandbox, error);
+    if (!spec->kept)
+        return (*own = sandbox_start(&sandbox, error)) != NULL;
+    sandbox.limits.output_bytes *= spec->assignment->case_count + 1;
+    return kept_stage_ask(spec->kept, sandbox, error);
 }
 
 static json_t *read_json(int descriptor)
@@ -91,14 +95,26 @@ static bool send_json(int descriptor, const json_t *value)
     return text && write(descriptor, text, strlen(text)) == (ssize_t)strlen(text);
 }
 
-static json_t *collect(Sandbox *stage, int descriptor, const char *command, GError **error)
+static SandboxOutcome await_stage(const StageSpec *spec, Sandbox *own)
 {
-    SandboxOutcome outcome = sandbox_wait(stage);
+    if (own)
+        return sandbox_wait(own);
+    if (kept_stage_answered(spec->kept, wall_seconds(spec)))
+        return (SandboxOutcome){.ending = ENDED_EXIT};
+    SandboxOutcome outcome = kept_stage_end(spec->kept);
+    if (outcome.ending == ENDED_STOPPED)
+        outcome.ending = ENDED_TIME;
+    return outcome;
+}
+
+static json_t *collect(const StageSpec *spec, Sandbox *own, int descriptor, GError **error)
+{
+    SandboxOutcome outcome = await_stage(spec, own);
     g_autofree char *output = outcome.output;
     json_t *evidence =
         outcome.ending == ENDED_EXIT && outcome.code == 0 ? read_json(descriptor) : NULL;
     if (!evidence)
-        fail_fault(error, "%s %s (%d). %.4000s", command,
+        fail_fault(error, "%s %s (%d). %.4000s", spec->command,
                    outcome.ending == ENDED_SIGNAL ? "died of a signal"
                    : outcome.ending == ENDED_TIME ? "ran out of time"
                                                   : "failed",
@@ -136,10 +152,11 @@ json_t *stage_run(const StageSpec *spec, SandboxOutcome outcomes[MAX_STAGE_PROGR
         close(ends[1]);
         ready = programs[i] != NULL;
     }
-    Sandbox *stage = ready ? start_stage(spec, descriptors, count, error) : NULL;
+    Sandbox *own = NULL;
+    ready = ready && start_stage(spec, descriptors, count, &own, error);
     while (count > 2) // each side must see the other's end close
         close(descriptors[--count]);
-    json_t *evidence = stage ? collect(stage, descriptors[1], spec->command, error) : NULL;
+    json_t *evidence = ready ? collect(spec, own, descriptors[1], error) : NULL;
     close(descriptors[0]);
     close(descriptors[1]);
 
@@ -189,6 +206,7 @@ static bool enter(Stage *stage, const json_t *job, GError **error)
 
 int stage_main(json_t *(*work)(Stage *stage, GError **error))
 {
+    kept_stage_serve();
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) job = read_json(JOB_FD);
     Stage stage = {0};

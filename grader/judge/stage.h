@@ -6,8 +6,8 @@
 #pragma once
 
 #include "device/server.h"
+#include "judge/stage_kept.h"
 #include "judge/workload.h"
-#include "sandbox/sandbox.h"
 
 enum { MAX_STAGE_PROGRAMS = 2 };
 
@@ -26,6 +26,7 @@ typedef struct {
     const char *const *environment; // the stage's; may be NULL
     const char *const *readable;    // more paths for the stage to see; may be NULL
     double wall_seconds;            // for the stage and its programs; 0 for half an hour
+    KeptStage *kept;                // the stage to use again and keep; may be NULL
 } StageSpec;
 
 // Gives the stage's evidence, or NULL for a fault of ours. `outcomes` receives how each program
