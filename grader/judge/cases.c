@@ -57,7 +57,8 @@ static void *help(void *batch)
 static int run_all(Batch *batch)
 {
     const Assignment *assignment = batch->request->assignment;
-    int count = batch->waiting = assignment->case_count, jobs = MAX(batch->request->jobs, 1);
+    int count = assignment->case_count, jobs = MAX(batch->request->jobs, 1);
+    batch->waiting = count;
     g_autoptr(GPtrArray) helpers = g_ptr_array_new();
     for (int i = 1; i < MIN(jobs, count); i++)
         g_ptr_array_add(helpers, g_thread_try_new("cases", help, batch, NULL));
