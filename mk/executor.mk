@@ -1,8 +1,8 @@
 # The CPU device: its vector code, its benchmark and its fuzzer.
 
 # Loops over 32 lanes vectorise only under -O3's cost model.
-$(call objects,$(wildcard grader/executor/*.c) $(filter-out %/traffic.c,$(wildcard grader/analysis/*.c))): \
-	FILE_FLAGS = $(if $(findstring clang,$(CC)),,-ftree-vectorize -fvect-cost-model=dynamic -fpeel-loops -fno-tree-slp-vectorize)
+LANE_FLAGS = $(if $(findstring clang,$(CC)),,-ftree-vectorize -fvect-cost-model=dynamic -fpeel-loops -fno-tree-slp-vectorize)
+$(call objects,$(wildcard grader/executor/*.c grader/analysis/*.c)): FILE_FLAGS = $(LANE_FLAGS)
 
 .PHONY: bench-executor fuzz-ptx
 bench: bench-executor

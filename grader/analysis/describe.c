@@ -96,7 +96,7 @@ bool is_library_site(const Grid *grid, uint32_t site)
 Place place_of(const Warp *warp, const Frame *frame, const Op *op)
 {
     const KernelCode *program = grid_of(warp)->program;
-    uint32_t site = site_of(warp, op);
+    uint32_t site = op->site;
     for (; program->instructions[site]->place.toolkit && frame && frame->caller;
          frame = frame->caller)
         site = frame->call;

@@ -8,9 +8,16 @@ void release_log_clear(ReleaseLog *log)
     g_clear_pointer(&log->flags, g_hash_table_unref);
 }
 
+static uint64_t packed_tick(const Block *block)
+{
+    const RaceLayout *layout = &block->worker->grid->races;
+    return block->number << layout->block_shift | (uint64_t)block->order.tick << layout->tick_shift;
+}
+
 void order_start_block(Block *block)
 {
     block->order = (BlockOrder){.tick = 1, .synced_at = 1};
+    block->order.now = block->order.floor = packed_tick(block);
     for (Warp *warp = block->warps; warp < block->warps + block->worker->grid->warps; warp++)
         warp->order = (WarpOrder){.seen = warp->order.seen};
 }
@@ -23,6 +30,7 @@ void order_end_block(Block *block)
 static uint32_t advance(Block *block)
 {
     block->order.tick += block->order.tick < block->worker->grid->races.last_tick;
+    block->order.now = packed_tick(block);
     return block->order.tick;
 }
 
@@ -40,6 +48,7 @@ void order_sync_block(Block *block)
 {
     BlockOrder *order = &block->order;
     order->synced_at = advance(block);
+    order->floor = order->now;
     for (uint32_t i = 0; order->signals && i < block->worker->grid->warps; i++) {
         order->known = combined(order->known, block->warps[i].order.known);
         order->fenced_to = MAX(order->fenced_to, block->warps[i].order.fenced.warp_far);

@@ -41,8 +41,9 @@ typedef struct {
 
 typedef struct {
     uint32_t tick, synced_at;
-    bool signals;       // some warp has passed a fence or learned of a release
-    uint32_t fenced_to; // the latest fence for other blocks that came before a barrier
+    uint64_t now, floor; // those two with the block's number, as a race record has them
+    bool signals;        // some warp has passed a fence or learned of a release
+    uint32_t fenced_to;  // the latest fence for other blocks that came before a barrier
     Knowledge known;
     GHashTable *flags; // Knowledge, by place in shared memory
 } BlockOrder;

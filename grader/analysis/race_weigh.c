@@ -52,7 +52,7 @@ static const PtxOperand *address_operand(const KernelCode *program, uint32_t sit
 static bool is_lost_update(const Pair *pair)
 {
     const KernelCode *program = grid_of(pair->visit->warp)->program;
-    uint32_t site = site_of(pair->visit->warp, pair->visit->op);
+    uint32_t site = pair->visit->op->site;
     const PtxOperand *a = address_operand(program, site), *b = address_operand(program, pair->site);
     return !pair->both_write && a->kind == b->kind && a->index == b->index &&
            a->variable == b->variable && a->value == b->value;
@@ -160,7 +160,7 @@ static void tell(const Pair *pair, bool same_value, bool in_step)
     bool unsure = grid->program->ops[pair->site].memory.speculative;
     Topic topic = {.kind = "race",
                    .warning = same_value || in_step || unsure,
-                   .place = grid->program->places[site_of(visit->warp, visit->op)],
+                   .place = grid->program->places[visit->op->site],
                    .other = grid->program->places[pair->site],
                    .variant = visit->target->space,
                    .rank = (int)pair->reach};
@@ -221,8 +221,7 @@ bool race_weigh(const Visit *visit, uint32_t lane, uint64_t cell, Record earlier
     int volatiles = (visit->memory->strength == STRENGTH_VOLATILE) +
                     (other->memory.strength == STRENGTH_VOLATILE);
     bool same_value = writes_same_value(&pair);
-    bool trusted =
-        is_library_site(grid, pair.site) && is_library_site(grid, site_of(warp, visit->op));
+    bool trusted = is_library_site(grid, pair.site) && is_library_site(grid, visit->op->site);
     if (!trusted && !(both_strong && volatiles < 2))
         tell(&pair, same_value, reach == SAME_WARP && volatiles > 0);
     return same_value;

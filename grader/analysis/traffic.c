@@ -90,7 +90,6 @@ static void consider_example(Tally *tally, const Access *access, RequestCost cos
 LANE_HELPER bool repeats_shape(const Counter *counter, const Access *access, uint64_t first)
 {
     uint64_t differences = counter->active ^ access->active;
-#pragma omp simd reduction(| : differences)
     for (int lane = 0; lane < WARP_LANES; lane++)
         differences |=
             ((access->addresses[lane] - first) ^ counter->distances[lane]) & counter->counted[lane];
@@ -102,24 +101,23 @@ static void forget_costs(Counter *counter)
     memset(counter->known, 0, sizeof counter->known);
 }
 
-static void learn_shape(Counter *counter, const Access *access, uint64_t first)
+LANE_HELPER void learn_shape(Counter *counter, const Access *access, uint64_t first)
 {
     if (counter->active != access->active)
         for (int lane = 0; lane < WARP_LANES; lane++)
             counter->counted[lane] = -(uint64_t)(access->active >> lane & 1);
     counter->active = access->active;
-#pragma omp simd
     for (int lane = 0; lane < WARP_LANES; lane++)
         counter->distances[lane] = access->addresses[lane] - first;
     forget_costs(counter);
 }
 
-FOR_EACH_PROCESSOR void traffic_record(Traffic *traffic, const Access *access)
+FOR_EACH_PROCESSOR void traffic_repeat(Traffic *traffic, const Access *access, uint64_t times)
 {
     if (access->space > SPACE_SHARED)
         return;
     Counter *counter = counter_of(traffic, access->site, access->space, access->kind);
-    counter->tally.requests++;
+    counter->tally.requests += times;
     if (access->kind == ACCESS_ATOMIC)
         return;
     uint64_t first = access->addresses[__builtin_ctz(access->active)];
@@ -133,9 +131,9 @@ FOR_EACH_PROCESSOR void traffic_record(Traffic *traffic, const Access *access)
         consider_example(&counter->tally, access, counter->costs[phase]);
     }
     RequestCost cost = counter->costs[phase];
-    counter->tally.bytes += cost.bytes;
-    counter->tally.cost += cost.cost;
-    counter->tally.ideal += cost.ideal;
+    counter->tally.bytes += times * cost.bytes;
+    counter->tally.cost += times * cost.cost;
+    counter->tally.ideal += times * cost.ideal;
 }
 
 void tally_add(Tally *into, const Tally *from)

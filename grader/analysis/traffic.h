@@ -14,7 +14,13 @@ extern const char *const METRIC_NAMES[];
 Traffic *traffic_new(const Place *places, uint32_t site_count);
 void traffic_free(Traffic *traffic);
 
-void traffic_record(Traffic *traffic, const Access *access);
+// Counts that many equal requests.
+void traffic_repeat(Traffic *traffic, const Access *access, uint64_t times);
+
+static inline void traffic_record(Traffic *traffic, const Access *access)
+{
+    traffic_repeat(traffic, access, 1);
+}
 
 // Adds `from`, which has the same sites, and empties it. The order of merging changes nothing.
 void traffic_merge(Traffic *into, Traffic *from);

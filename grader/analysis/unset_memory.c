@@ -16,7 +16,7 @@ uint8_t unset_note_origin(Warp *warp, const Op *op, Origin origin)
 static uint8_t remember(Warp *warp, Frame *frame, const Op *op, Origin origin)
 {
     origin.place = place_of(warp, frame, op);
-    return warp->block->worker->origins[site_of(warp, op)] = unset_note_origin(warp, op, origin);
+    return warp->block->worker->origins[op->site] = unset_note_origin(warp, op, origin);
 }
 
 void unset_doubt(Warp *warp, Frame *frame, const Op *op)
@@ -32,9 +32,9 @@ static uint8_t first_read(Warp *warp, Frame *frame, const Op *op, const Target *
                           uint32_t lane, uint64_t offset)
 {
     const Grid *grid = grid_of(warp);
-    uint8_t known = warp->block->worker->origins[site_of(warp, op)];
+    uint8_t known = warp->block->worker->origins[op->site];
     // The toolkit's own kernels are trusted with their own shared memory.
-    if (known || (target->array && is_library_site(grid, site_of(warp, op))))
+    if (known || (target->array && is_library_site(grid, op->site)))
         return known;
     const char *fix =
         target->array ? "Shared memory starts as junk. Store to every element that will be read, "
@@ -71,9 +71,9 @@ uint8_t unset_origin(Warp *warp, Frame *frame, const Op *op, const Target *targe
 
 uint8_t unset_stray_origin(Warp *warp, Frame *frame, const Op *op, uint32_t lane, uint32_t from)
 {
-    uint8_t known = warp->block->worker->origins[site_of(warp, op)];
+    uint8_t known = warp->block->worker->origins[op->site];
     const Grid *grid = grid_of(warp);
-    if (known || !grid->analyses || is_library_site(grid, site_of(warp, op)))
+    if (known || !grid->analyses || is_library_site(grid, op->site))
         return known;
     return remember(
         warp, frame, op,

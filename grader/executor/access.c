@@ -1,7 +1,7 @@
 // Loads, stores and asynchronous copies. A lane with a bad address loads zero and stores nothing.
 #include "analysis/races.h"
 #include "analysis/unset.h"
-#include "executor/machine.h"
+#include "executor/route.h"
 
 #define GATHER(Stored, values, from, offsets)                                                      \
     EVERY_LANE (lane) {                                                                            \
@@ -84,11 +84,26 @@ static void load_zeros(Frame *frame, const Op *op, uint32_t lanes)
     }
 }
 
-FOR_EACH_PROCESSOR void run_load(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
+LANE_HELPER void load_target(Warp *warp, Frame *frame, const Op *op, const Target *target)
+{
+    const MemoryOp *memory = &op->memory;
+    for (unsigned i = 0; i < op->result_count; i++)
+        if (op->results[i])
+            load_element(memory, target, i, frame->registers + slot_offset(op->results[i]),
+                         op->results[i]);
+    if (target->marks || frame->tainted)
+        unset_load(warp, frame, op, target);
+    if (memory->speculative)
+        unset_doubt(warp, frame, op);
+}
+
+FOR_EACH_PROCESSOR void load_anywhere(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
 {
     const MemoryOp *memory = &op->memory;
     Target targets[LANES];
     uint32_t count = resolve(warp, frame, op, memory, op->sources[0], ACCESS_LOAD, lanes, targets);
+    if (count == 1 && targets->lanes == lanes)
+        route_learn(warp, frame, op, targets);
     uint64_t signature = 0;
     for (const Target *target = targets; target < targets + count; target++) {
         if (memory->strength) {
@@ -96,20 +111,23 @@ FOR_EACH_PROCESSOR void run_load(Warp *warp, Frame *frame, const Op *op, uint32_
             signature += poll_signature(memory, target);
         }
         races_check(warp, op, memory, target, NULL);
-        for (unsigned i = 0; i < op->result_count; i++)
-            if (op->results[i])
-                load_element(memory, target, i, frame->registers + slot_offset(op->results[i]),
-                             op->results[i]);
-        if (target->marks || frame->tainted)
-            unset_load(warp, frame, op, target);
-        if (memory->speculative)
-            unset_doubt(warp, frame, op);
+        load_target(warp, frame, op, target);
         lanes &= ~target->lanes;
     }
     if (lanes)
         load_zeros(frame, op, lanes);
     if (memory->strength)
         warp_note_poll(warp, op, signature);
+}
+
+FOR_EACH_PROCESSOR void load_by_route(Warp *warp, Frame *frame, const Op *op, const Route *route,
+                                      uint64_t offset)
+{
+    Target target;
+    route_target(warp->block, route, offset, &target);
+    if (!races_clear(warp, op, route, offset))
+        races_check(warp, op, &op->memory, &target, NULL);
+    load_target(warp, frame, op, &target);
 }
 
 LANE_HELPER void store_element(const MemoryOp *memory, const Target *target, unsigned element,
@@ -153,16 +171,31 @@ LANE_HELPER void prefetch(const Target *target)
             __builtin_prefetch(target->marks + target->offsets[lane], 1);
 }
 
-FOR_EACH_PROCESSOR void run_store(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
+LANE_HELPER Stored stored_by(const Warp *warp, const Frame *frame, const Op *op)
+{
+    Stored stored = {0};
+    for (unsigned i = 0; i < op->memory.elements; i++)
+        stored.elements[i] = slot_lanes(warp, frame, op->sources[1 + i]);
+    return stored;
+}
+
+LANE_HELPER void store_target(Warp *warp, Frame *frame, const Op *op, Target *target,
+                              const Stored *stored)
+{
+    for (unsigned i = 0; i < op->memory.elements; i++)
+        store_element(&op->memory, target, i, stored->elements[i]);
+    if (target->marks || frame->tainted)
+        unset_store(warp, frame, op, target);
+}
+
+FOR_EACH_PROCESSOR void store_anywhere(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
 {
     const MemoryOp *memory = &op->memory;
-    Worker *worker = warp->block->worker;
     Target targets[LANES];
     uint32_t count = resolve(warp, frame, op, memory, op->sources[0], ACCESS_STORE, lanes, targets);
-    Stored stored = {0};
-    for (unsigned i = 0; i < memory->elements; i++)
-        stored.elements[i] = slot_lanes(warp, frame, op->sources[1 + i]);
-    worker->effects++;
+    if (count == 1 && targets->lanes == lanes)
+        route_learn(warp, frame, op, targets);
+    Stored stored = stored_by(warp, frame, op);
     for (Target *target = targets; target < targets + count; target++) {
         if (target->allocation)
             prefetch(target);
@@ -171,13 +204,23 @@ FOR_EACH_PROCESSOR void run_store(Warp *warp, Frame *frame, const Op *op, uint32
             order_fence(warp, memory->block_scope);
         if (memory->strength) {
             order_publish(warp, memory, target, target->lanes);
-            worker->signals += store_changes(memory, target, &stored);
+            warp->block->worker->signals += store_changes(memory, target, &stored);
         }
-        for (unsigned i = 0; i < memory->elements; i++)
-            store_element(memory, target, i, stored.elements[i]);
-        if (target->marks || frame->tainted)
-            unset_store(warp, frame, op, target);
+        store_target(warp, frame, op, target, &stored);
     }
+}
+
+FOR_EACH_PROCESSOR void store_by_route(Warp *warp, Frame *frame, const Op *op, const Route *route,
+                                       uint64_t offset)
+{
+    Target target;
+    route_target(warp->block, route, offset, &target);
+    Stored stored = stored_by(warp, frame, op);
+    if (target.allocation)
+        prefetch(&target);
+    if (!races_clear(warp, op, route, offset))
+        races_check(warp, op, &op->memory, &target, &stored);
+    store_target(warp, frame, op, &target, &stored);
 }
 
 // Reads `bytes` for each of these lanes of a cp.async. The rest of what is copied stays zero.

@@ -36,6 +36,10 @@ typedef struct AluLane AluLane;
 // A result may be the same array as a source of its width.
 typedef void AluLoop(const AluOp *op, void *const *results, const void *const *sources);
 
+// The same for an opcode with one result, and cheaper to call. Unused sources may be anything.
+typedef void AluVector(const AluOp *op, void *result, const void *a, const void *b, const void *c,
+                       const void *d);
+
 // What an instruction does to one lane.
 typedef uint64_t AluMeaning(const AluForm *form, AluLane *lane);
 
@@ -47,6 +51,7 @@ struct AluForm {
 };
 
 struct AluOp {
+    AluVector *vector; // or NULL; it rounds to nearest unless called through `run`
     AluLoop *run;
     uint8_t result_count, source_count;
     AluType results[ALU_MAX_RESULTS], sources[ALU_MAX_SOURCES];

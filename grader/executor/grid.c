@@ -1,5 +1,6 @@
 #include "analysis/races.h"
 #include "analysis/stops.h"
+#include "executor/route.h"
 #include "executor/schedule.h"
 
 enum { PATIENCE = 16 }; // rounds before more blocks start, although the present ones are active
@@ -9,6 +10,7 @@ void machine_init(Machine *machine, uint64_t memory_bytes)
     *machine = (Machine){.findings = findings_new(),
                          .origins = origins_new(),
                          .output = g_string_new(NULL),
+                         .record_limit = UINT64_MAX,
                          .jobs = 1,
                          .analyses = true};
     memory_init(&machine->memory, memory_bytes);
@@ -29,6 +31,11 @@ void worker_init(Worker *worker, Grid *grid, Traffic *traffic)
                        .traffic = traffic,
                        .findings = findings_new(),
                        .allowance = grid->job->budget,
+                       .routes = g_new0(Route *, grid->program->op_count),
+                       .learned = g_ptr_array_new(),
+                       .ops = grid->program->ops,
+                       .traced = grid->job->tracer != NULL,
+                       .constants = grid->program->constants,
                        .origins = g_malloc0(grid->program->op_count),
                        .spare_blocks = g_ptr_array_new_with_free_func(block_free)};
 }
@@ -39,6 +46,8 @@ void worker_clear(Worker *worker)
     release_log_clear(&worker->releases);
     findings_free(worker->findings);
     g_free(worker->origins);
+    g_free(worker->routes);
+    g_ptr_array_unref(worker->learned);
 }
 
 // Notices when the resident blocks come back to an earlier state with nothing written in between.
@@ -168,6 +177,7 @@ Stop machine_run(Machine *machine, const Job *job, uint64_t *executed)
         races_start(&grid);
         uint64_t first = job->tracer ? job->traced_block : 0;
         run_in_order(&worker, first, job->tracer ? first + 1 : grid.blocks);
+        routes_settle(&worker);
         races_finish(&grid);
         if (!job->tracer)
             findings_merge(machine->findings, &worker.findings, 1);

@@ -36,7 +36,8 @@ typedef struct {
     Origins *origins;
     GString *output;
     uint64_t launches;
-    uint64_t host_bytes; // that have gone from the device to the host, by any way
+    uint64_t host_bytes;   // that have gone from the device to the host, by any way
+    uint64_t record_limit; // in bytes, for the search for races in one launch
     int jobs;
     bool analyses;          // false to look for no races or unset values
     bool host_sees_results; // printing an unset value, or handing it to the host, is an error

@@ -3,16 +3,19 @@
 #include "analysis/unset.h"
 #include "executor/machine.h"
 
+// `bases` are the frame's registers and the program's constants.
+LANE_HELPER void *operand(uint8_t *const *bases, Slot slot)
+{
+    return bases[slot & SLOT_CONSTANT] + slot_offset(slot);
+}
+
 // Gives the ALU its operands. Where idle lanes hold values, it works aside and they are kept.
 LANE_HELPER void run_alu(uint8_t *const *bases, const Op *op, uint32_t lanes, bool in_place)
 {
-    enum { USUAL_SOURCES = 3 }; // fetched without asking, which costs less than a branch
     const void *sources[ALU_MAX_SOURCES];
-#pragma GCC unroll 3
-    for (int i = 0; i < USUAL_SOURCES; i++)
-        sources[i] = bases[op->sources[i] & SLOT_CONSTANT] + slot_offset(op->sources[i]);
-    for (int i = USUAL_SOURCES; G_UNLIKELY(i < op->source_count); i++)
-        sources[i] = bases[op->sources[i] & SLOT_CONSTANT] + slot_offset(op->sources[i]);
+#pragma GCC unroll 5
+    for (int i = 0; i < ALU_MAX_SOURCES; i++)
+        sources[i] = operand(bases, op->sources[i]);
     void *results[ALU_MAX_RESULTS] = {bases[0] + slot_offset(op->results[0]),
                                       bases[0] + slot_offset(op->results[1])};
     if (in_place) {
@@ -26,38 +29,13 @@ LANE_HELPER void run_alu(uint8_t *const *bases, const Op *op, uint32_t lanes, bo
 }
 
 // The commonest move is between slots of one width.
-LANE_HELPER bool copy_slot(uint8_t *const *bases, const Op *op, uint32_t lanes, bool in_place)
+LANE_HELPER bool copy_slot(uint8_t *const *bases, const Op *op, uint32_t lanes)
 {
     Slot to = op->results[0], from = op->sources[0];
     if ((to ^ from) & SLOT_WIDTH)
         return false;
-    void *result = bases[0] + slot_offset(to);
-    const void *source = bases[from & SLOT_CONSTANT] + slot_offset(from);
-    if (to == from)
-        return true;
-    if (in_place && (to & SLOT_NARROW))
-        memcpy(result, source, LANES * sizeof(uint32_t));
-    else if (in_place && (to & SLOT_WIDE))
-        memcpy(result, source, LANES * sizeof(uint64_t));
-    else
-        blend_slot(result, source, to, lanes);
-    return true;
-}
-
-// threadIdx and blockIdx, which every kernel starts with.
-LANE_HELPER bool read_index(const Warp *warp, uint8_t *registers, const Op *op)
-{
-    uint32_t *result = (uint32_t *)(registers + slot_offset(op->results[0])),
-             axis = op->special.axis;
-    if (op->special.name > SPECIAL_BLOCK || !(op->results[0] & SLOT_NARROW))
-        return false;
-    uint32_t block = warp->block->index[axis];
-    if (op->special.name == SPECIAL_THREAD)
-        memcpy(result, &grid_of(warp)->thread_index[axis][warp->index * LANES],
-               LANES * sizeof block);
-    else
-        EVERY_LANE (lane)
-            result[lane] = block;
+    if (to != from)
+        blend_slot(bases[0] + slot_offset(to), operand(bases, from), to, lanes);
     return true;
 }
 
@@ -153,75 +131,153 @@ LANE_HELPER void run_memory_op(Warp *warp, Frame *frame, const Op *op, uint32_t 
         run_copy(warp, frame, op, active);
 }
 
-FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand strand, uint32_t allowance)
+LANE_HELPER void run_on_registers(Warp *warp, Frame *frame, uint8_t *const *bases, const Op *op,
+                                  uint32_t active)
+{
+    bool in_place = op->unmasked || active == frame->lanes;
+    if (frame->tainted)
+        unset_flow(warp, frame, op, active);
+    if (op->code == OP_ALU)
+        run_alu(bases, op, active, in_place);
+    else if (op->code != OP_MOVE || !copy_slot(bases, op, active))
+        run_move(warp, frame, op, active);
+}
+
+LANE_HELPER void pause_at(Warp *warp, Strand *strand, uint32_t pc)
+{
+    strand->pc = pc;
+    strand->state = warp->yields ? STRAND_SPINNING : STRAND_READY;
+    warp->yields = false;
+    warp_push(warp, *strand);
+}
+
+LANE_HELPER uint32_t pass_guard(const Frame *frame, const Op *op, uint32_t lanes)
+{
+    const uint32_t *predicate = (const uint32_t *)(frame->registers + slot_offset(op->guard));
+    return op->guard ? lanes & (*predicate ^ -(uint32_t)op->negated) : lanes;
+}
+
+// Any op, the long way. Moves the strand on, or leaves it with the warp and gives true.
+FOR_EACH_PROCESSOR static bool step(Warp *warp, Strand *strand, const Op *op, bool may_loop)
 {
     const Worker *worker = warp->block->worker;
     const Tracer *tracer = worker->grid->job->tracer;
-    const Op *ops = worker->grid->program->ops, *op = ops + strand.pc;
-    const Op *join =
-        strand.join && strand.join->frame == strand.frame ? ops + strand.join->pc : NULL;
-    Frame *frame = strand.frame;
-    uint8_t *const bases[2] = {frame->registers, worker->grid->program->constants};
-    uint32_t spent = 0, whole = frame->lanes;
+    Frame *frame = strand->frame;
+    if (op->guard && frame->tainted)
+        unset_demand(warp, frame, op, op->guard, strand->lanes, USE_BRANCH);
+    uint32_t active = pass_guard(frame, op, strand->lanes);
+    if (tracer)
+        tracer->step(tracer->data, warp, frame, op->site, active);
+    strand->pc = op->site;
+    if (!active || op->code == OP_NOTHING) {
+        strand->pc++;
+        return false;
+    }
+    if (op->code <= OP_IS_SPACE) {
+        run_on_registers(warp, frame, (uint8_t *[]){frame->registers, worker->constants}, op,
+                         active);
+    } else if (op->code <= OP_COPY) {
+        run_memory_op(warp, frame, op, active);
+    } else if (op->code == OP_BRANCH && active == strand->lanes) {
+        strand->pc = op->branch.target;
+        if (may_loop || op->branch.target > op->site)
+            return false;
+        warp->yields = warp->polled;
+        pause_at(warp, strand, strand->pc);
+        return true;
+    } else if (op->code == OP_FENCE) {
+        order_fence(warp, op->memory.block_scope);
+        warp->polled = true;
+    } else if (op->code != OP_COLLECTIVE || active != strand->lanes ||
+               !collective_run_at_once(warp, strand)) {
+        hand_over(warp, *strand, op, active);
+        return true;
+    }
+    strand->pc++;
+    return false;
+}
+
+LANE_HELPER void read_uniform(const Block *block, const Op *op, uint32_t *restrict result)
+{
+    const Launch *launch = block->worker->grid->launch;
+    const uint32_t *axes = op->special.name == SPECIAL_BLOCK        ? block->index
+                           : op->special.name == SPECIAL_BLOCK_SIZE ? launch->block
+                                                                    : launch->grid;
+    uint32_t value = axes[op->special.axis];
+    EVERY_LANE (lane)
+        result[lane] = value;
+}
+
+LANE_HELPER StrandKind kind_of(const Worker *worker, const Strand *strand)
+{
+    return strand->frame->tainted || worker->traced ? STRAND_WATCHED
+           : strand->lanes == strand->frame->lanes  ? STRAND_WHOLE
+                                                    : STRAND_PARTIAL;
+}
+
+FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand *strand, uint32_t allowance)
+{
+    const Worker *worker = warp->block->worker;
+    Frame *frame = strand->frame;
+    const Op *ops = worker->ops, *op = ops + strand->pc;
+    const Op *join = strand->join && strand->join->frame == frame ? ops + strand->join->pc : NULL;
+    uint8_t *const bases[2] = {frame->registers, worker->constants};
+    size_t kind = kind_of(worker, strand);
+    uint32_t spent = 0;
 
     while (op != join) {
-        uint32_t active = strand.lanes;
         spent += op->counted;
-        if (op->guard) {
-            if (frame->tainted)
-                unset_demand(warp, frame, op, op->guard, active, USE_BRANCH);
-            active &=
-                *(const uint32_t *)(bases[0] + slot_offset(op->guard)) ^ -(uint32_t)op->negated;
-        }
-        if (tracer)
-            tracer->step(tracer->data, warp, frame, (uint32_t)(op - ops), active);
-        if (!active || op->code == OP_NOTHING) {
+        void *result = bases[0] + slot_offset(op->results[0]);
+        switch ((Shortcut)op->shortcuts[kind]) {
+        case SHORTCUT_NOTHING:
             op++;
             continue;
-        }
-        if (frame->tainted && op->code <= OP_IS_SPACE)
-            unset_flow(warp, frame, op, active);
-
-        if (op->code == OP_ALU) {
-            run_alu(bases, op, active, op->unmasked || active == whole);
+        case SHORTCUT_VECTOR:
+            op->alu.vector(&op->alu, result, operand(bases, op->sources[0]),
+                           operand(bases, op->sources[1]), operand(bases, op->sources[2]), NULL);
             op++;
-        } else if (op->code <= OP_IS_SPACE) {
-            bool in_place = op->unmasked || active == whole;
-            bool done = op->code == OP_MOVE
-                            ? copy_slot(bases, op, active, in_place)
-                            : op->code == OP_SPECIAL && in_place && read_index(warp, bases[0], op);
-            if (!done)
-                run_move(warp, frame, op, active);
-            op++;
-        } else if (op->code <= OP_COPY) {
-            run_memory_op(warp, frame, op++, active);
-            if (warp->yields || worker->stop)
-                break;
-        } else if (op->code == OP_BRANCH && active == strand.lanes) {
-            bool loops = ops + op->branch.target <= op;
-            op = ops + op->branch.target;
-            if (loops && spent >= allowance) {
-                warp->yields = warp->polled;
-                break;
-            }
-        } else if (op->code == OP_FENCE) {
-            order_fence(warp, op->memory.block_scope);
-            warp->polled = true;
-            op++;
-        } else {
-            strand.pc = (uint32_t)(op - ops);
-            if (op->code == OP_COLLECTIVE && active == strand.lanes &&
-                collective_run_at_once(warp, &strand)) {
-                op++;
+            continue;
+        case SHORTCUT_COPY_NARROW:
+            copy_lanes(result, operand(bases, op++->sources[0]), sizeof(uint32_t));
+            continue;
+        case SHORTCUT_COPY_WIDE:
+            copy_lanes(result, operand(bases, op++->sources[0]), sizeof(uint64_t));
+            continue;
+        case SHORTCUT_THREAD:
+            copy_lanes(result, &worker->grid->thread_index[op++->special.axis][warp->index * LANES],
+                       sizeof(uint32_t));
+            continue;
+        case SHORTCUT_UNIFORM:
+            read_uniform(warp->block, op++, result);
+            continue;
+        case SHORTCUT_LOAD:
+            if (run_load(warp, frame, op++, strand->lanes))
+                continue;
+            break;
+        case SHORTCUT_STORE:
+            if (run_store(warp, frame, op++, strand->lanes))
+                continue;
+            break;
+        case SHORTCUT_BRANCH: {
+            uint32_t taken = pass_guard(frame, op, strand->lanes);
+            if (!taken || (taken == strand->lanes && spent < allowance)) {
+                op = taken ? ops + op->branch.target : op + 1;
                 continue;
             }
-            hand_over(warp, strand, op, active);
-            return spent;
         }
+            __attribute__((fallthrough));
+        case SHORTCUT_NONE:
+            if (step(warp, strand, op, spent < allowance))
+                return spent;
+            op = ops + strand->pc;
+            break;
+        default:
+            __builtin_unreachable();
+        }
+        if (warp->yields || worker->stop)
+            break;
+        kind = kind_of(worker, strand);
     }
-    strand.pc = (uint32_t)(op - ops);
-    strand.state = warp->yields ? STRAND_SPINNING : STRAND_READY;
-    warp->yields = false;
-    warp_push(warp, strand);
+    pause_at(warp, strand, (uint32_t)(op - ops));
     return spent;
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum { LANES = 32, MAX_WARPS = 32 };
 #define ALL_LANES UINT32_MAX
@@ -45,6 +46,15 @@ LANE_HELPER uint32_t count_lanes(uint32_t mask)
 LANE_HELPER bool has_lane(uint32_t mask, uint32_t lane)
 {
     return mask >> lane & 1;
+}
+
+// All 32 values of that width. GCC would make one memcpy of this size a slow string instruction.
+LANE_HELPER void copy_lanes(void *restrict to, const void *restrict from, size_t width)
+{
+    enum { LINE = 64 };
+#pragma GCC unroll 4
+    for (size_t i = 0; i < width * LANES; i += LINE)
+        memcpy((char *)to + i, (const char *)from + i, LINE);
 }
 
 LANE_HELPER void blend_narrow(uint32_t *restrict to, const uint32_t *restrict from, uint32_t mask)

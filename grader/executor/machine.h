@@ -18,6 +18,7 @@ enum {
     RACE_STRIPES = 61
 };
 
+typedef struct Route Route;
 typedef struct SharedShadow SharedShadow;
 
 // One call of a function, by some of a warp's lanes.
@@ -85,6 +86,9 @@ typedef struct Grid Grid;
 
 typedef struct {
     Grid *grid;
+    const Op *ops; // these three are the job's, kept at hand
+    uint8_t *constants;
+    bool traced;
     Traffic *traffic;
     Findings *findings;
     uint64_t executed, allowance;
@@ -93,6 +97,8 @@ typedef struct {
     uint64_t frame_bytes;
     Stop stop;
     Allocation *recent;
+    Route **routes;         // for each site, a list
+    GPtrArray *learned;     // all of them
     uint8_t *origins;       // for each site, its origin once it has read something unset
     uint32_t doubted_lanes; // of the running load, whose values are a race if they are used
     uint8_t doubt;          // and their origin
@@ -117,8 +123,9 @@ struct Block {
 // How the race analysis divides a space and packs its records.
 typedef struct {
     unsigned tick_shift, block_shift, global_shift, shared_shift;
-    uint32_t last_tick;  // a block that gets this far is not checked further
-    GPtrArray *shadowed; // allocations
+    uint32_t last_tick;                // a block that gets this far is not checked further
+    GPtrArray *shadowed;               // allocations
+    atomic_uint_fast64_t record_bytes; // that their cells take up
     GMutex lock;
     struct {
         _Alignas(SLOT_ALIGN) atomic_bool taken;
@@ -161,15 +168,19 @@ LANE_HELPER const Grid *grid_of(const Warp *warp)
     return warp->block->worker->grid;
 }
 
-LANE_HELPER uint32_t site_of(const Warp *warp, const Op *op)
+LANE_HELPER uint64_t shared_array_bytes(const Grid *grid, const SharedArray *array)
 {
-    return (uint32_t)(op - grid_of(warp)->program->ops);
+    return array->dynamic ? grid->launch->shared_bytes : array->bytes;
+}
+
+LANE_HELPER void *operand_lanes(const Worker *worker, const Frame *frame, Slot slot)
+{
+    return (slot & SLOT_CONSTANT ? worker->constants : frame->registers) + slot_offset(slot);
 }
 
 LANE_HELPER void *slot_lanes(const Warp *warp, const Frame *frame, Slot slot)
 {
-    return (slot & SLOT_CONSTANT ? grid_of(warp)->program->constants : frame->registers) +
-           slot_offset(slot);
+    return operand_lanes(warp->block->worker, frame, slot);
 }
 
 LANE_HELPER uint64_t lane_value(const void *lanes, Slot slot, uint32_t lane)
@@ -226,7 +237,7 @@ uint32_t warp_take(Warp *warp, StrandState state, uint32_t lanes, Strand *taken)
 
 // interpret.c: runs a strand until it parts, waits, ends or has spent `allowance`. Gives what it
 // spent.
-uint32_t interpret(Warp *warp, Strand strand, uint32_t allowance);
+uint32_t interpret(Warp *warp, Strand *strand, uint32_t allowance);
 
 // move.c
 void run_move(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
@@ -236,9 +247,15 @@ void run_move(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
 uint32_t resolve(Warp *warp, Frame *frame, const Op *op, const MemoryOp *memory, Slot base,
                  AccessKind kind, uint32_t lanes, Target *targets);
 
-// access.c and atomic.c
-void run_load(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
-void run_store(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+// regular.c: true if the access was so plain that it can have changed nothing about the strand.
+bool run_load(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+bool run_store(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+
+// access.c and atomic.c. With a route, resolving is done already.
+void load_anywhere(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+void store_anywhere(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+void load_by_route(Warp *warp, Frame *frame, const Op *op, const Route *route, uint64_t offset);
+void store_by_route(Warp *warp, Frame *frame, const Op *op, const Route *route, uint64_t offset);
 void run_copy(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
 void run_atomic(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
 uint64_t integer_operation(AtomicOperation operation, Number number, unsigned bytes, uint64_t old,

@@ -34,6 +34,11 @@ typedef struct {
     _Atomic(Shadow *) shadow; // the race analysis's records, during a launch
 } Allocation;
 
+static inline Space allocation_space(const Allocation *allocation)
+{
+    return allocation->kind == ALLOCATION_CONSTANT ? SPACE_CONSTANT : SPACE_GLOBAL;
+}
+
 typedef struct {
     GPtrArray *allocations; // by address
     uint64_t capacity, used;

@@ -2,6 +2,7 @@
 // race analysis tells if one does. Then, or after any fault, memory is put back as it was and the
 // launch runs again in order. So the result never depends on timing.
 #include "analysis/races.h"
+#include "executor/route.h"
 #include "executor/schedule.h"
 
 enum {
@@ -137,6 +138,7 @@ bool run_side_by_side(Grid *grid, uint64_t *executed)
         *executed += grid->spent;
     }
     for (int i = 0; i < count; i++) {
+        routes_settle(&workers[i]);
         if (stands && grid->job->traffic)
             traffic_merge(grid->job->traffic, workers[i].traffic);
         traffic_free(workers[i].traffic);

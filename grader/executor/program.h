@@ -58,6 +58,28 @@ typedef enum {
     OP_UNSUPPORTED,
 } OpCode;
 
+// The commonest ops have a short way through the interpreter, which asks nothing more about them.
+typedef enum {
+    SHORTCUT_NONE,
+    SHORTCUT_NOTHING,
+    SHORTCUT_VECTOR, // at most three sources
+    SHORTCUT_COPY_NARROW,
+    SHORTCUT_COPY_WIDE,
+    SHORTCUT_THREAD,  // threadIdx
+    SHORTCUT_UNIFORM, // blockIdx, blockDim and gridDim
+    SHORTCUT_LOAD,
+    SHORTCUT_STORE,
+    SHORTCUT_BRANCH,
+} Shortcut;
+
+// Which shortcuts are open depends on the running strand.
+typedef enum {
+    STRAND_WHOLE,   // it has all of its frame's lanes
+    STRAND_PARTIAL, // other lanes' registers must be kept
+    STRAND_WATCHED, // unset values or a tracer need a look at every op
+    STRAND_KINDS,
+} StrandKind;
+
 typedef enum {
     SPECIAL_THREAD, // these two have an axis
     SPECIAL_BLOCK,
@@ -163,6 +185,8 @@ typedef struct {
     bool unmasked; // idle lanes keep nothing in the results, so they may be overwritten
     bool merges;   // it packs values side by side, so one that is set makes the result set
     uint8_t result_count, source_count;
+    uint8_t shortcuts[STRAND_KINDS];
+    uint32_t site; // its index among the kernel's ops
     Slot guard, results[MAX_RESULTS], sources[MAX_SOURCES];
     union {
         AluOp alu;

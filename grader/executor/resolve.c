@@ -30,7 +30,7 @@ LANE_HELPER bool find_global(Worker *worker, uint64_t address, Target *target, E
     target->allocation = allocation;
     target->data = allocation->data;
     target->marks = allocation->marks;
-    target->space = allocation->kind == ALLOCATION_CONSTANT ? SPACE_CONSTANT : SPACE_GLOBAL;
+    target->space = allocation_space(allocation);
     *extent = (Extent){allocation->address, allocation->bytes, 0};
     return true;
 }
@@ -47,7 +47,7 @@ LANE_HELPER bool find_shared(const Block *block, uint64_t address, Target *targe
     target->marks = block->shared_marks;
     target->space = SPACE_SHARED;
     *extent = (Extent){(address & ~(uint64_t)UINT32_MAX) + shared_slot_base(slot) + array->offset,
-                       array->dynamic ? grid->launch->shared_bytes : array->bytes, array->offset};
+                       shared_array_bytes(grid, array), array->offset};
     return true;
 }
 
@@ -193,8 +193,7 @@ FOR_EACH_PROCESSOR uint32_t resolve(Warp *warp, Frame *frame, const Op *op, cons
         count++;
     }
 
-    Access access = {
-        .kind = kind, .bytes = width, .addresses = addresses, .site = site_of(warp, op)};
+    Access access = {.kind = kind, .bytes = width, .addresses = addresses, .site = op->site};
     if (count == 1) {
         access.space = targets->space;
         access.active = targets->lanes;

@@ -115,7 +115,7 @@ void warp_exit(Warp *warp, const Strand *strand, uint32_t lanes)
 // A strand that reads the same things at the same op, time after time, is waiting for someone.
 void warp_note_poll(Warp *warp, const Op *op, uint64_t signature)
 {
-    uint32_t site = site_of(warp, op);
+    uint32_t site = op->site;
     Poll *poll = &warp->polls[site % REMEMBERED_POLLS];
     warp->polled = true;
     if (poll->site != site || poll->signature != signature)
@@ -175,7 +175,7 @@ void warp_run(Warp *warp)
                 open_join(warp, join);
             continue;
         }
-        uint32_t count = interpret(warp, strand, TURN - MIN(spent, TURN));
+        uint32_t count = interpret(warp, &strand, TURN - MIN(spent, TURN));
         spent += count;
         block->executed += count;
         worker->executed += count;

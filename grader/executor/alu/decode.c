@@ -209,9 +209,8 @@ bool alu_decode_at(AluLevel level, const char *opcode, int result_count, int sou
 
     bool by_half = type_of(&op->form, 0)->half && (table == ALU_INTEGER || table == ALU_FLOATING);
     if (level != ALU_BY_LANE && op->result_count == 1)
-        op->run = alu_vector_loop(level, opcode);
-    if (!op->run)
-        op->run = by_half ? alu_run_by_half : alu_run_by_lane;
+        op->vector = alu_vector_loop(level, opcode);
+    op->run = op->vector ? alu_run_vector : by_half ? alu_run_by_half : alu_run_by_lane;
     if (table == ALU_FLOATING && op->form.rounding != ROUND_NEAREST) {
         op->inner = op->run;
         op->run = alu_run_directed;

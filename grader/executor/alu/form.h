@@ -129,7 +129,10 @@ AluLoop alu_run_by_half;
 AluLoop alu_run_directed;
 
 // The vector loop for an opcode, or NULL.
-AluLoop *alu_vector_loop(AluLevel level, const char *opcode);
+AluVector *alu_vector_loop(AluLevel level, const char *opcode);
+
+// Calls the op's vector loop.
+AluLoop alu_run_vector;
 
 static inline const TypeInfo *type_of(const AluForm *form, int which)
 {

@@ -109,8 +109,9 @@ static inline uint32_t to_u32(double value)
 #define GREATEST(a, b, tie) (a == b ? tie : a > b || isnan(b) ? a : b)
 
 #define SIGNATURE(name)                                                                            \
-    static void name(const AluOp *op G_GNUC_UNUSED, void *const *results,                          \
-                     const void *const *sources)
+    static void name(const AluOp *op G_GNUC_UNUSED, void *result, const void *source_a,            \
+                     const void *source_b G_GNUC_UNUSED, const void *source_c G_GNUC_UNUSED,       \
+                     const void *source_d G_GNUC_UNUSED)
 
 #if defined(__x86_64__)
 #define AT_EVERY_LEVEL(name, ...)                                                                  \
@@ -128,7 +129,6 @@ static inline uint32_t to_u32(double value)
 // A lane depends on no other, even where the result is one of the sources.
 #define LOOP(name, fetches, reads, write) \
     AT_EVERY_LEVEL(name, { \
-        void *result = results[0]; \
         fetches; \
         _Pragma("omp simd") \
         for (int lane = 0; lane < LANES; lane++) { \
@@ -138,48 +138,49 @@ static inline uint32_t to_u32(double value)
     })
 
 #define LOOP1(name, opcodes, R, A, value) \
-    LOOP(name, FETCH_##A(a, sources[0]), READ_##A(a), WRITE_##R(value))
+    LOOP(name, FETCH_##A(a, source_a), READ_##A(a), WRITE_##R(value))
 #define LOOP2(name, opcodes, R, A, B, value) \
-    LOOP(name, FETCH_##A(a, sources[0]); FETCH_##B(b, sources[1]), \
+    LOOP(name, FETCH_##A(a, source_a); FETCH_##B(b, source_b), \
          READ_##A(a); READ_##B(b), WRITE_##R(value))
 #define LOOP3(name, opcodes, R, A, B, C, value) \
-    LOOP(name, FETCH_##A(a, sources[0]); FETCH_##B(b, sources[1]); FETCH_##C(c, sources[2]), \
+    LOOP(name, FETCH_##A(a, source_a); FETCH_##B(b, source_b); FETCH_##C(c, source_c), \
          READ_##A(a); READ_##B(b); READ_##C(c), WRITE_##R(value))
 #define LOOP4(name, opcodes, R, A, B, C, D, value) \
-    LOOP(name, FETCH_##A(a, sources[0]); FETCH_##B(b, sources[1]); FETCH_##C(c, sources[2]); \
-         FETCH_##D(d, sources[3]), \
+    LOOP(name, FETCH_##A(a, source_a); FETCH_##B(b, source_b); FETCH_##C(c, source_c); \
+         FETCH_##D(d, source_d), \
          READ_##A(a); READ_##B(b); READ_##C(c); READ_##D(d), WRITE_##R(value))
 
 #define TEST(name, opcodes, A) \
     AT_EVERY_LEVEL(name, { \
-        FETCH_##A(a, sources[0]); \
-        FETCH_##A(b, sources[1]); \
+        FETCH_##A(a, source_a); \
+        FETCH_##A(b, source_b); \
         uint32_t wanted = op->form.relations, mask = 0; \
-        _Pragma("omp simd reduction(|:mask)") \
+        uint32_t if_less = -!!(wanted & LESS), if_equal = -!!(wanted & EQUAL); \
+        uint32_t if_greater = -!!(wanted & GREATER), otherwise = -!!(wanted & UNORDERED); \
         for (int lane = 0; lane < LANES; lane++) { \
             READ_##A(a); \
             READ_##A(b); \
-            uint32_t found = a < b ? LESS : a == b ? EQUAL : a > b ? GREATER : UNORDERED; \
-            mask |= LANE_BIT[lane] & -(uint32_t)((found & wanted) != 0); \
+            mask |= LANE_BIT[lane] & \
+                    (a < b ? if_less : a == b ? if_equal : a > b ? if_greater : otherwise); \
         } \
-        *(uint32_t *)results[0] = mask; \
+        *(uint32_t *)result = mask; \
     })
 // clang-format on
 
 #include "executor/alu/loops.def"
 
 // A predicate is one word for all lanes, so its logic needs no loop.
-#define PREDICATE(index) (*(const uint32_t *)sources[index])
+#define PREDICATE(name) (*(const uint32_t *)source_##name)
 #define LOGIC(name, value)                                                                         \
     SIGNATURE(name)                                                                                \
     {                                                                                              \
-        *(uint32_t *)results[0] = value;                                                           \
+        *(uint32_t *)result = value;                                                               \
     }
 
-LOGIC(and_pred, PREDICATE(0) & PREDICATE(1))
-LOGIC(or_pred, PREDICATE(0) | PREDICATE(1))
-LOGIC(xor_pred, PREDICATE(0) ^ PREDICATE(1))
-LOGIC(not_pred, ~PREDICATE(0))
+LOGIC(and_pred, PREDICATE(a) & PREDICATE(b))
+LOGIC(or_pred, PREDICATE(a) | PREDICATE(b))
+LOGIC(xor_pred, PREDICATE(a) ^ PREDICATE(b))
+LOGIC(not_pred, ~PREDICATE(a))
 
 #undef LOOP1
 #undef LOOP2
@@ -194,7 +195,7 @@ LOGIC(not_pred, ~PREDICATE(0))
 
 static const struct {
     const char *opcodes;
-    AluLoop *at_level[ALU_AVX512 - ALU_PORTABLE + 1];
+    AluVector *at_level[ALU_AVX512 - ALU_PORTABLE + 1];
 } INDEX[] = {
     {"and.pred", {and_pred, and_pred, and_pred}},
     {"or.pred", {or_pred, or_pred, or_pred}},
@@ -203,7 +204,14 @@ static const struct {
 #include "executor/alu/loops.def"
 };
 
-AluLoop *alu_vector_loop(AluLevel level, const char *opcode)
+void alu_run_vector(const AluOp *op, void *const *results, const void *const *sources)
+{
+    int last = op->source_count - 1;
+    op->vector(op, results[0], sources[0], sources[MIN(1, last)], sources[MIN(2, last)],
+               sources[last]);
+}
+
+AluVector *alu_vector_loop(AluLevel level, const char *opcode)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(INDEX); i++) {
         // fnmatch() is slow, so the plain start of a pattern is tried first.

@@ -90,3 +90,6 @@ void assign_slots(Op *ops, Routine *routine, uint32_t register_count);
 
 // Marks the ops that control can jump to. The caller frees the flags, which count from `entry`.
 bool *find_jump_targets(const Op *ops, const Routine *routine);
+
+// shortcuts.c
+void find_shortcuts(Op *ops, const Routine *routine);

@@ -205,6 +205,7 @@ void decode_function(Linker *linker, PtxFunction *function)
         find_hints(linker->program, ops, routine, decoder.register_count);
         find_joins(ops, routine);
         assign_slots(ops, routine, decoder.register_count);
+        find_shortcuts(ops, routine);
     }
     g_hash_table_unref(decoder.spans);
     g_array_unref(decoder.local_starts);

@@ -135,6 +135,7 @@ static void finish(Linker *linker)
     program->instructions = (const PtxInstruction **)g_array_free(linker->instructions, false);
     program->places = g_new(Place, program->op_count);
     for (uint32_t i = 0; i < program->op_count; i++) {
+        program->ops[i].site = i;
         const PtxPlace *place = &program->instructions[i]->place;
         program->places[i] = (Place){place->file ? place->file : "", place->line};
     }
