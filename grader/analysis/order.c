@@ -16,10 +16,11 @@ static uint64_t packed_tick(const Block *block)
 
 void order_start_block(Block *block)
 {
+    bool used = block->order.signals || block->order.lanes_met; // by the block that was here before
+    for (uint32_t i = 0; used && i < block->worker->grid->warps; i++)
+        block->warps[i].order = (WarpOrder){.seen = block->warps[i].order.seen};
     block->order = (BlockOrder){.tick = 1, .synced_at = 1};
     block->order.now = block->order.floor = packed_tick(block);
-    for (Warp *warp = block->warps; warp < block->warps + block->worker->grid->warps; warp++)
-        warp->order = (WarpOrder){.seen = warp->order.seen};
 }
 
 void order_end_block(Block *block)
@@ -59,6 +60,7 @@ void order_sync_lanes(Warp *warp, uint32_t lanes)
 {
     WarpOrder *order = &warp->order;
     uint32_t tick = advance(warp->block);
+    warp->block->order.lanes_met = true;
     if (!(warp->live & ~lanes)) {
         order->synced_at = tick;
         return;

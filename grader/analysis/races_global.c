@@ -119,7 +119,7 @@ bool races_clear_global(Warp *warp, const Op *op, const Route *route, uint64_t o
     const Block *block = warp->block;
     Grid *grid = block->worker->grid;
     unsigned shift = grid->races.global_shift;
-    if (route->pattern != PATTERN_DENSE || route->lanes != ALL_LANES ||
+    if (!route->whole_row ||
         !fills_run(&op->memory, offset, shift) || block->order.tick >= grid->races.last_tick)
         return false;
     Record own = record_of(warp, op, op->code == OP_STORE);

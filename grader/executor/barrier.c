@@ -38,8 +38,16 @@ static void release(Block *block, uint32_t number)
         report_early_exit(block, barrier);
     if (everyone)
         order_sync_block(block);
+    const Op *first = &grid->program->ops[barrier->site];
+    bool alike = everyone && !barrier->elsewhere && !first->result_count;
+    block->only_loads = alike && !first[1].may_store;
     for (uint32_t i = 0; i < grid->warps; i++) {
         Warp *warp = &block->warps[i];
+        if (alike && warp->strand_count == 1) {
+            warp->strands->pc++;
+            warp->strands->state = STRAND_READY;
+            continue;
+        }
         Strand strands[LANES];
         uint32_t count = warp_take(warp, STRAND_AT_BARRIER, barrier->waiting[i], strands);
         if (count > 0 && !everyone)
@@ -55,6 +63,38 @@ static void release(Block *block, uint32_t number)
     block->barriers_in_use &= ~(1U << number);
 }
 
+LANE_HELPER void open_barrier(Block *block, uint32_t number, uint32_t site, uint32_t thread,
+                         uint32_t expected)
+{
+    Barrier *barrier = &block->barriers[number];
+    barrier->threads = barrier->true_votes = 0;
+    barrier->expected = expected, barrier->site = site, barrier->thread = thread;
+    barrier->partly = barrier->elsewhere = false;
+    barrier->published = (Knowledge){0};
+    memset(barrier->arrived, 0, sizeof barrier->arrived);
+    memset(barrier->waiting, 0, sizeof barrier->waiting);
+    block->barriers_in_use |= 1U << number;
+}
+
+FOR_EACH_PROCESSOR bool barrier_arrive_whole(Warp *warp, const Strand *strand, const Op *op)
+{
+    Block *block = warp->block;
+    uint32_t lane = first_lane(strand->lanes);
+    uint32_t number = ((uint32_t *)slot_lanes(warp, strand->frame, op->sources[0]))[lane] % BARRIERS;
+    Barrier *barrier = &block->barriers[number];
+    if (!has_lane(block->barriers_in_use, number))
+        open_barrier(block, number, op->site, warp->index * LANES + lane, 0);
+    else if (barrier->site != op->site || barrier->partly)
+        return false;
+    barrier->threads += count_lanes(strand->lanes);
+    barrier->arrived[warp->index] = barrier->waiting[warp->index] = strand->lanes;
+    warp->strands[warp->strand_count++] =
+        (Strand){op->site, strand->lanes, strand->frame, strand->join, STRAND_AT_BARRIER};
+    if (barrier->threads >= block->live_threads)
+        release(block, number);
+    return true;
+}
+
 void barrier_arrive(Warp *warp, Strand strand)
 {
     Block *block = warp->block;
@@ -65,11 +105,10 @@ void barrier_arrive(Warp *warp, Strand strand)
         op->sources[1] ? ((uint32_t *)slot_lanes(warp, strand.frame, op->sources[1]))[lane] : 0;
     Barrier *barrier = &block->barriers[number];
     if (!has_lane(block->barriers_in_use, number))
-        *barrier = (Barrier){
-            .expected = expected, .site = strand.pc, .thread = warp->index * LANES + lane};
+        open_barrier(block, number, strand.pc, warp->index * LANES + lane, expected);
     else if (barrier->site != strand.pc && !expected && !barrier->expected)
         check_same_barrier(warp, &strand, barrier);
-    block->barriers_in_use |= 1U << number;
+    barrier->elsewhere |= barrier->site != strand.pc;
     barrier->threads += count_lanes(strand.lanes & ~barrier->arrived[warp->index]);
     barrier->arrived[warp->index] |= strand.lanes;
     if (op->sources[2]) {

@@ -46,6 +46,8 @@ static void clear_shared(Block *block)
 {
     const Grid *grid = block->worker->grid;
     Span reserved = grid->program->reserved_shared;
+    if (!grid->shared_bytes)
+        return;
     memset(block->shared, grid->analyses ? SHARED_JUNK : 0, grid->shared_bytes);
     memset(block->shared + reserved.offset, 0, reserved.bytes);
     if (block->shared_marks) {
@@ -61,11 +63,13 @@ Block *block_start(Worker *worker, uint64_t number)
     GPtrArray *spare = worker->spare_blocks;
     Block *block = spare->len ? g_ptr_array_steal_index(spare, spare->len - 1) : block_new(worker);
     block->number = number;
-    block->index[0] = (uint32_t)(number % size[0]);
-    block->index[1] = (uint32_t)(number / size[0] % size[1]);
-    block->index[2] = (uint32_t)(number / size[0] / size[1]);
+    uint32_t row = number < size[0] ? 0 : (uint32_t)(number / size[0]);
+    block->index[0] = (uint32_t)(number - (uint64_t)row * size[0]);
+    block->index[1] = row % size[1];
+    block->index[2] = row / size[1];
     block->live_threads = grid->threads;
     block->executed = block->barriers_in_use = 0;
+    block->only_loads = false;
     clear_shared(block);
     order_start_block(block);
     for (uint32_t i = 0; i < grid->warps; i++) {
@@ -146,7 +150,7 @@ BlockState block_run(Block *block)
         bool ready = false, spinning = false;
         for (const Warp *warp = first; warp < end && !(ready && spinning); warp++) {
             ready = ready || can_go_on(warp);
-            spinning = spinning || warp_lanes_in(warp, STRAND_SPINNING);
+            spinning = spinning || (warp->polled && warp_lanes_in(warp, STRAND_SPINNING));
         }
         waiting_rounds += spinning;
         if (!ready && !spinning)

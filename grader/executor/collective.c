@@ -15,12 +15,12 @@ typedef struct {
     bool tainted;
 } Meeting;
 
-static const Op *op_at(const Warp *warp, const Strand *strand)
+LANE_HELPER const Op *op_at(const Warp *warp, const Strand *strand)
 {
     return &grid_of(warp)->program->ops[strand->pc];
 }
 
-static const uint32_t *masks_of(const Warp *warp, const Strand *strand)
+LANE_HELPER const uint32_t *masks_of(const Warp *warp, const Strand *strand)
 {
     const Op *op = op_at(warp, strand);
     return slot_lanes(warp, strand->frame, op->sources[op->source_count - 1]);
@@ -63,25 +63,33 @@ LANE_HELPER void bring(Warp *warp, const Strand *strand, Meeting *meeting)
 }
 
 // The limit holds the segment mask in bits 8 to 12, and the last lane allowed in bits 0 to 4.
+// Gives the lanes whose source is in range. The others read themselves.
+LANE_HELPER uint32_t find_sources(Collective kind, const uint32_t *restrict selectors,
+                                  const uint32_t *restrict limits, uint32_t *restrict sources)
+{
+    int32_t up = -(kind == COLLECTIVE_SHUFFLE_UP), down = -(kind == COLLECTIVE_SHUFFLE_DOWN);
+    int32_t across = -(kind == COLLECTIVE_SHUFFLE_XOR), direct = ~(up | down | across);
+    uint32_t flags = 0;
+    for (int32_t own = 0; own < LANES; own++) {
+        int32_t by = (int32_t)(selectors[own] & 31), segment = (int32_t)(limits[own] >> 8 & 31);
+        int32_t edge = (own & segment) | ((int32_t)(limits[own] & 31) & ~segment);
+        int32_t from = (up & (own - by)) | (down & (own + by)) | (across & (own ^ by)) |
+                       (direct & ((own & segment) | (by & ~segment)));
+        uint32_t in_range = ((up & (from - edge)) | (~up & (edge - from))) >= 0;
+        sources[own] = (uint32_t)(in_range ? from : own);
+        flags |= in_range << own;
+    }
+    return flags;
+}
+
 LANE_HELPER void shuffle(Meeting *meeting, Collective kind)
 {
-    uint32_t flags = 0, strays = 0;
-    EVERY_LANE (lane) {
-        int32_t by = (int32_t)(meeting->selectors[lane] & 31), own = (int32_t)lane;
-        int32_t segment = (int32_t)(meeting->limits[lane] >> 8 & 31);
-        int32_t edge = (own & segment) | ((int32_t)(meeting->limits[lane] & 31) & ~segment);
-        int32_t from = kind == COLLECTIVE_SHUFFLE_UP     ? own - by
-                       : kind == COLLECTIVE_SHUFFLE_DOWN ? own + by
-                       : kind == COLLECTIVE_SHUFFLE_XOR  ? own ^ by
-                                                         : (own & segment) | (by & ~segment);
-        uint32_t in_range = kind == COLLECTIVE_SHUFFLE_UP ? from >= edge : from <= edge;
-        meeting->from[lane] = in_range ? (uint32_t)from : lane;
-        flags |= in_range << lane;
+    uint32_t strays = 0;
+    meeting->flags = find_sources(kind, meeting->selectors, meeting->limits, meeting->from);
+    EVERY_LANE (lane)
         strays |= (~meeting->lanes >> meeting->from[lane] & 1) << lane;
-    }
     EVERY_LANE (lane)
         meeting->results[lane] = meeting->values[meeting->from[lane]];
-    meeting->flags = flags;
     meeting->strays = strays & meeting->lanes;
     for (uint32_t lane = 0; meeting->tainted && lane < LANES; lane++)
         meeting->result_taints[lane] = meeting->taints[meeting->from[lane]];
@@ -207,9 +215,39 @@ FOR_EACH_PROCESSOR static void meet(Warp *warp, const Strand *strands, uint32_t 
     order_meeting(warp, &meeting, op->collective.kind);
 }
 
-bool collective_run_at_once(Warp *warp, const Strand *strand)
+// A sync or a shuffle that all 32 lanes make together, with nothing unset, has nothing to report.
+LANE_HELPER bool run_for_whole_warp(Warp *warp, const Strand *strand, const uint32_t *masks)
+{
+    const Op *op = op_at(warp, strand);
+    Frame *frame = strand->frame;
+    Collective kind = op->collective.kind;
+    uint32_t named = strand->lanes;
+    EVERY_LANE (lane)
+        named &= masks[lane];
+    bool shuffles = is_shuffle(kind) && (op->sources[0] & op->results[0] & SLOT_NARROW);
+    if (named != ALL_LANES || frame->tainted || (kind != COLLECTIVE_SYNC && !shuffles))
+        return false;
+    if (shuffles) {
+        const uint32_t *values = slot_lanes(warp, frame, op->sources[0]);
+        uint32_t from[LANES], results[LANES];
+        uint32_t flags = find_sources(kind, slot_lanes(warp, frame, op->sources[1]),
+                                      slot_lanes(warp, frame, op->sources[2]), from);
+#pragma GCC unroll 32
+        EVERY_LANE (lane)
+            results[lane] = values[from[lane]];
+        copy_lanes(slot_lanes(warp, frame, op->results[0]), results, sizeof *results);
+        if (op->result_count > 1)
+            *(uint32_t *)slot_lanes(warp, frame, op->results[1]) = flags;
+    }
+    order_sync_lanes(warp, ALL_LANES);
+    return true;
+}
+
+FOR_EACH_PROCESSOR bool collective_run_at_once(Warp *warp, const Strand *strand)
 {
     const uint32_t *masks = masks_of(warp, strand);
+    if (run_for_whole_warp(warp, strand, masks))
+        return true;
     uint32_t absent = warp->live & ~strand->lanes;
     EACH_LANE (lane, absent ? strand->lanes : 0) {
         if (masks[lane] & absent)

@@ -1,12 +1,17 @@
 // The inner loop: one strand, op after op.
 #include "analysis/stops.h"
 #include "analysis/unset.h"
-#include "executor/machine.h"
+#include "executor/regular.h"
 
 // `bases` are the frame's registers and the program's constants.
 LANE_HELPER void *operand(uint8_t *const *bases, Slot slot)
 {
     return bases[slot & SLOT_CONSTANT] + slot_offset(slot);
+}
+
+LANE_HELPER void *result_of(uint8_t *const *bases, const Op *op)
+{
+    return bases[0] + slot_offset(op->results[0]);
 }
 
 // Gives the ALU its operands. Where idle lanes hold values, it works aside and they are kept.
@@ -122,9 +127,9 @@ LANE_HELPER void hand_over(Warp *warp, Strand strand, const Op *op, uint32_t act
 LANE_HELPER void run_memory_op(Warp *warp, Frame *frame, const Op *op, uint32_t active)
 {
     if (op->code == OP_LOAD)
-        run_load(warp, frame, op, active);
+        run_load(warp->block->worker, warp, frame, op, active);
     else if (op->code == OP_STORE)
-        run_store(warp, frame, op, active);
+        run_store(warp->block->worker, warp, frame, op, active);
     else if (op->code == OP_ATOMIC)
         run_atomic(warp, frame, op, active);
     else
@@ -143,9 +148,9 @@ LANE_HELPER void run_on_registers(Warp *warp, Frame *frame, uint8_t *const *base
         run_move(warp, frame, op, active);
 }
 
-LANE_HELPER void pause_at(Warp *warp, Strand *strand, uint32_t pc)
+LANE_HELPER void pause_at(Warp *warp, Strand *strand, const Op *op)
 {
-    strand->pc = pc;
+    strand->pc = op->site;
     strand->state = warp->yields ? STRAND_SPINNING : STRAND_READY;
     warp->yields = false;
     warp_push(warp, *strand);
@@ -183,7 +188,7 @@ FOR_EACH_PROCESSOR static bool step(Warp *warp, Strand *strand, const Op *op, bo
         if (may_loop || op->branch.target > op->site)
             return false;
         warp->yields = warp->polled;
-        pause_at(warp, strand, strand->pc);
+        pause_at(warp, strand, worker->ops + strand->pc);
         return true;
     } else if (op->code == OP_FENCE) {
         order_fence(warp, op->memory.block_scope);
@@ -215,53 +220,92 @@ LANE_HELPER StrandKind kind_of(const Worker *worker, const Strand *strand)
                                                     : STRAND_PARTIAL;
 }
 
+// At an `if` without an `else`, the lanes that skip it are at the join already, and the rest go on.
+static bool leave_behind(Warp *warp, Strand *strand, const Op *op, uint32_t skipping)
+{
+    if (op->branch.target != op->branch.join || !~warp->joins_in_use ||
+        warp->block->worker->ops[op->branch.join].code == OP_EXIT)
+        return false;
+    warp_add_join(warp, strand, op->branch.join);
+    strand->join->arrived |= skipping;
+    strand->lanes &= ~skipping;
+    return true;
+}
+
+LANE_HELPER const Op *join_of(const Op *ops, const Strand *strand)
+{
+    return strand->join && strand->join->frame == strand->frame ? ops + strand->join->pc : NULL;
+}
+
 FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand *strand, uint32_t allowance)
 {
-    const Worker *worker = warp->block->worker;
+    Worker *worker = warp->block->worker;
     Frame *frame = strand->frame;
-    const Op *ops = worker->ops, *op = ops + strand->pc;
-    const Op *join = strand->join && strand->join->frame == frame ? ops + strand->join->pc : NULL;
+    const Op *ops = worker->ops, *op = ops + strand->pc, *join = join_of(ops, strand);
     uint8_t *const bases[2] = {frame->registers, worker->constants};
     size_t kind = kind_of(worker, strand);
-    uint32_t spent = 0;
 
-    while (op != join) {
-        spent += op->counted;
-        void *result = bases[0] + slot_offset(op->results[0]);
-        switch ((Shortcut)op->shortcuts[kind]) {
-        case SHORTCUT_NOTHING:
-            op++;
+    for (uint32_t spent = 0;;) {
+        if (G_UNLIKELY(op == join)) {
+            if (!warp_pass_join(warp, strand))
+                return pause_at(warp, strand, op), spent;
+            join = join_of(ops, strand), kind = kind_of(worker, strand);
             continue;
-        case SHORTCUT_VECTOR:
-            op->alu.vector(&op->alu, result, operand(bases, op->sources[0]),
+        }
+        spent += op->counted;
+        Shortcut shortcut = op->shortcuts[kind];
+        if (shortcut == SHORTCUT_VECTOR) {
+            op->alu.vector(&op->alu, result_of(bases, op), operand(bases, op->sources[0]),
                            operand(bases, op->sources[1]), operand(bases, op->sources[2]), NULL);
             op++;
             continue;
+        }
+        switch (shortcut) {
+        case SHORTCUT_NOTHING:
+            op++;
+            continue;
         case SHORTCUT_COPY_NARROW:
-            copy_lanes(result, operand(bases, op++->sources[0]), sizeof(uint32_t));
+            copy_lanes(result_of(bases, op), operand(bases, op->sources[0]), sizeof(uint32_t));
+            op++;
             continue;
         case SHORTCUT_COPY_WIDE:
-            copy_lanes(result, operand(bases, op++->sources[0]), sizeof(uint64_t));
+            copy_lanes(result_of(bases, op), operand(bases, op->sources[0]), sizeof(uint64_t));
+            op++;
             continue;
         case SHORTCUT_THREAD:
-            copy_lanes(result, &worker->grid->thread_index[op++->special.axis][warp->index * LANES],
+            copy_lanes(result_of(bases, op),
+                       &worker->grid->thread_index[op->special.axis][warp->index * LANES],
                        sizeof(uint32_t));
+            op++;
             continue;
         case SHORTCUT_UNIFORM:
-            read_uniform(warp->block, op++, result);
+            read_uniform(warp->block, op, result_of(bases, op));
+            op++;
             continue;
         case SHORTCUT_LOAD:
-            if (run_load(warp, frame, op++, strand->lanes))
+            if (run_load(worker, warp, frame, op++, strand->lanes))
                 continue;
             break;
         case SHORTCUT_STORE:
-            if (run_store(warp, frame, op++, strand->lanes))
+            if (run_store(worker, warp, frame, op++, strand->lanes))
                 continue;
             break;
+        case SHORTCUT_EXIT:
+            warp_exit(warp, strand, strand->lanes);
+            return spent;
+        case SHORTCUT_BARRIER:
+            if (strand->lanes != warp->live || !barrier_arrive_whole(warp, strand, op))
+                step(warp, strand, op, true);
+            return spent;
         case SHORTCUT_BRANCH: {
             uint32_t taken = pass_guard(frame, op, strand->lanes);
             if (!taken || (taken == strand->lanes && spent < allowance)) {
                 op = taken ? ops + op->branch.target : op + 1;
+                continue;
+            }
+            if (taken != strand->lanes && spent < allowance &&
+                leave_behind(warp, strand, op, taken)) {
+                op++, join = join_of(ops, strand), kind = STRAND_PARTIAL;
                 continue;
             }
         }
@@ -275,9 +319,7 @@ FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand *strand, uint32_t allow
             __builtin_unreachable();
         }
         if (warp->yields || worker->stop)
-            break;
+            return pause_at(warp, strand, op), spent;
         kind = kind_of(worker, strand);
     }
-    pause_at(warp, strand, (uint32_t)(op - ops));
-    return spent;
 }

@@ -64,6 +64,7 @@ struct Warp {
 
     WarpOrder order;
     bool polled; // since its turn began
+    bool has_polls;
     bool yields; // the running strand keeps reading the same thing
     uint64_t joins_in_use;
     int strand_count;
@@ -79,6 +80,7 @@ typedef struct {
     uint32_t arrived[MAX_WARPS], waiting[MAX_WARPS];
     uint32_t site, thread; // of the first to arrive
     bool partly;           // some arrived without waiting
+    bool elsewhere;        // some are at another site
     Knowledge published;
 } Barrier;
 
@@ -111,6 +113,7 @@ struct Block {
     uint64_t number;
     uint32_t index[3];
     uint32_t live_threads;
+    bool only_loads; // until the next barrier, no thread can write to shared memory
     uint64_t executed;
     uint8_t *shared, *shared_marks;
     SharedShadow *shadow; // the race analysis's records of shared memory
@@ -230,6 +233,8 @@ void warp_start(Warp *warp, uint32_t lanes);
 void warp_run(Warp *warp); // until it waits or its turn is over
 void warp_push(Warp *warp, Strand strand);
 void warp_add_join(Warp *warp, Strand *strand, uint32_t pc);
+// True if the strand is the last to reach its join, and may take all of its lanes on at once.
+bool warp_pass_join(Warp *warp, Strand *strand);
 void warp_exit(Warp *warp, const Strand *strand, uint32_t lanes);
 void warp_note_poll(Warp *warp, const Op *op, uint64_t signature);
 uint32_t warp_lanes_in(const Warp *warp, StrandState state);
@@ -246,10 +251,6 @@ void run_move(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
 // Lanes with a bad address are reported, and are in no Target.
 uint32_t resolve(Warp *warp, Frame *frame, const Op *op, const MemoryOp *memory, Slot base,
                  AccessKind kind, uint32_t lanes, Target *targets);
-
-// regular.c: true if the access was so plain that it can have changed nothing about the strand.
-bool run_load(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
-bool run_store(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
 
 // access.c and atomic.c. With a route, resolving is done already.
 void load_anywhere(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
@@ -268,6 +269,8 @@ bool collective_give_up(Warp *warp); // false if no lanes wait at one
 
 // barrier.c
 void barrier_arrive(Warp *warp, Strand strand);
+// For all of a warp's living lanes, at a plain __syncthreads(). False if it takes barrier_arrive().
+bool barrier_arrive_whole(Warp *warp, const Strand *strand, const Op *op);
 void barrier_recheck(Block *block);
 
 // call.c: each of these leaves the strand with the warp.

@@ -70,6 +70,8 @@ typedef enum {
     SHORTCUT_LOAD,
     SHORTCUT_STORE,
     SHORTCUT_BRANCH,
+    SHORTCUT_BARRIER, // __syncthreads()
+    SHORTCUT_EXIT,
 } Shortcut;
 
 // Which shortcuts are open depends on the running strand.
@@ -186,6 +188,7 @@ typedef struct {
     bool merges;   // it packs values side by side, so one that is set makes the result set
     uint8_t result_count, source_count;
     uint8_t shortcuts[STRAND_KINDS];
+    bool may_store; // to shared memory, from here up to the next __syncthreads()
     uint32_t site; // its index among the kernel's ops
     Slot guard, results[MAX_RESULTS], sources[MAX_SOURCES];
     union {

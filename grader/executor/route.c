@@ -90,7 +90,8 @@ static bool measure_steps(Route *route, const Target *target, const MemoryOp *me
         int64_t step = (int64_t)(target->offsets[lane] - target->offsets[route->leader]);
         lowest = MIN(lowest, step), highest = MAX(highest, step);
         route->steps[lane] = (int32_t)step;
-        route->chosen[lane] = -(int32_t)has_lane(target->lanes, lane);
+        route->wide_steps[lane] = step;
+        route->wide_chosen[lane] = route->chosen[lane] = -(int32_t)has_lane(target->lanes, lane);
     }
     route->lowest = (int32_t)lowest;
     route->reach = (uint32_t)(highest - lowest) + memory->used_bytes;
@@ -134,6 +135,7 @@ void route_learn(Warp *warp, const Frame *frame, const Op *op, const Target *tar
         return;
     find_pattern(route);
     route->plain = is_plain(op);
+    route->whole_row = target->dense;
 
     const SharedArray *array = target->array;
     uint64_t bytes = array ? shared_array_bytes(grid, array) : target->allocation->bytes;

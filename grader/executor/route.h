@@ -26,10 +26,13 @@ struct Route {
     int32_t lowest;  // the least of `steps`
     uint16_t claims; // the same for shared arrays that overlap: 0 if dynamic, else `array` + 1
     bool plain;      // a lane's bytes are just those of its register
+    bool whole_row; // dense, with all 32 lanes
     bool used;       // since it was learned
 
     _Alignas(SLOT_ALIGN) int32_t steps[LANES]; // each lane's distance from the leader; 0 if idle
     int32_t chosen[LANES];                     // all ones for an active lane
+    int64_t wide_steps[LANES], wide_chosen[LANES];
+    uint64_t last_offset;
     // Requests that are not counted yet, by where in a wavefront the leader was.
     uint64_t repeats[WAVEFRONT_BYTES];
     uint32_t site, misses;
@@ -55,9 +58,13 @@ LANE_HELPER bool keeps_distances(const Route *route, const void *base, Slot slot
     }
     const uint64_t *addresses = base;
     uint64_t first = *leader = addresses[route->leader], differences = 0;
-    EVERY_LANE (lane)
-        differences |= (addresses[lane] - first - (uint64_t)route->steps[lane]) &
-                       (uint64_t)route->chosen[lane];
+    if (route->lanes == ALL_LANES)
+        EVERY_LANE (lane)
+            differences |= (addresses[lane] - first) ^ (uint64_t)route->wide_steps[lane];
+    else
+        EVERY_LANE (lane)
+            differences |= ((addresses[lane] - first) ^ (uint64_t)route->wide_steps[lane]) &
+                           (uint64_t)route->wide_chosen[lane];
     return !differences;
 }
 
@@ -78,6 +85,13 @@ LANE_HELPER const Route *route_take(const Worker *worker, const Frame *frame, co
         return NULL;
     route->repeats[*offset % WAVEFRONT_BYTES]++;
     route->used = true;
+    // A walk down a column is more than the processor foresees.
+    if (route->allocation) {
+        uintptr_t next = (uintptr_t)route->allocation->data + 2 * *offset - route->last_offset;
+        __builtin_prefetch((const void *)next);
+        __builtin_prefetch((const void *)(next + SLOT_ALIGN));
+        route->last_offset = *offset;
+    }
     return route;
 }
 
@@ -98,11 +112,11 @@ LANE_HELPER void route_target(const Block *block, const Route *route, uint64_t o
     const Allocation *allocation = target->allocation = route->allocation;
     const GArray *arrays = block->worker->grid->program->shared_arrays;
     EVERY_LANE (lane)
-        target->offsets[lane] = offset + (uint64_t)route->steps[lane];
+        target->offsets[lane] = offset + (uint64_t)route->wide_steps[lane];
     target->data = route_data(block, route);
     target->marks = route_marks(block, route);
     target->array = allocation ? NULL : &g_array_index(arrays, SharedArray, route->array);
     target->space = allocation ? allocation_space(allocation) : SPACE_SHARED;
     target->lanes = route->lanes;
-    target->dense = route->pattern == PATTERN_DENSE && route->lanes == ALL_LANES;
+    target->dense = route->whole_row;
 }

@@ -16,7 +16,9 @@ void warp_start(Warp *warp, uint32_t lanes)
     warp->strands[0] = (Strand){.pc = routine->entry, .lanes = lanes, .frame = &warp->frame};
     // Nothing may depend on which block this worker ran before.
     memset(warp->frame.registers, 0, routine->lasting_bytes);
-    memset(warp->polls, 0, sizeof warp->polls);
+    if (warp->has_polls)
+        memset(warp->polls, 0, sizeof warp->polls);
+    warp->has_polls = false;
     if (warp->stack)
         memset(warp->stack, 0, (size_t)warp->stack_stride * LANES);
     g_clear_pointer(&warp->stack_marks, g_free);
@@ -78,6 +80,17 @@ static void open_join(Warp *warp, Join *join)
         free_join(warp, join);
 }
 
+bool warp_pass_join(Warp *warp, Strand *strand)
+{
+    Join *join = strand->join;
+    if (warp->strand_count > 0 || (join->arrived | strand->lanes) != join->expected)
+        return false;
+    strand->lanes = join->expected;
+    strand->join = join->outer;
+    free_join(warp, join);
+    return true;
+}
+
 void warp_add_join(Warp *warp, Strand *strand, uint32_t pc)
 {
     if (pc == NO_JOIN)
@@ -96,7 +109,7 @@ void warp_add_join(Warp *warp, Strand *strand, uint32_t pc)
     strand->join = &warp->joins[index];
 }
 
-void warp_exit(Warp *warp, const Strand *strand, uint32_t lanes)
+FOR_EACH_PROCESSOR void warp_exit(Warp *warp, const Strand *strand, uint32_t lanes)
 {
     warp->live &= ~lanes;
     warp->block->live_threads -= count_lanes(lanes);
@@ -105,7 +118,10 @@ void warp_exit(Warp *warp, const Strand *strand, uint32_t lanes)
         if (join->expected == join->arrived)
             open_join(warp, join);
     }
-    leave_frames(warp, strand->frame, lanes);
+    if (strand->frame->caller)
+        leave_frames(warp, strand->frame, lanes);
+    else
+        strand->frame->lanes &= ~lanes;
     if (warp->strand_count > 0)
         collective_run_ready(warp);
     if (warp->block->barriers_in_use)
@@ -117,7 +133,7 @@ void warp_note_poll(Warp *warp, const Op *op, uint64_t signature)
 {
     uint32_t site = op->site;
     Poll *poll = &warp->polls[site % REMEMBERED_POLLS];
-    warp->polled = true;
+    warp->polled = warp->has_polls = true;
     if (poll->site != site || poll->signature != signature)
         *poll = (Poll){site, 0, signature};
     else if (++poll->repeats >= SPIN_REPEATS)
@@ -179,7 +195,7 @@ void warp_run(Warp *warp)
         spent += count;
         block->executed += count;
         worker->executed += count;
-        if (spent >= 4 * TURN)
+        if (spent >= 4 * TURN || !warp->live)
             return;
     }
 }

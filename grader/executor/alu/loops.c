@@ -150,21 +150,23 @@ static inline uint32_t to_u32(double value)
          FETCH_##D(d, source_d), \
          READ_##A(a); READ_##B(b); READ_##C(c); READ_##D(d), WRITE_##R(value))
 
-#define TEST(name, opcodes, A) \
+#define TEST(name, opcodes, A, holds) \
     AT_EVERY_LEVEL(name, { \
         FETCH_##A(a, source_a); \
         FETCH_##A(b, source_b); \
-        uint32_t wanted = op->form.relations, mask = 0; \
-        uint32_t if_less = -!!(wanted & LESS), if_equal = -!!(wanted & EQUAL); \
-        uint32_t if_greater = -!!(wanted & GREATER), otherwise = -!!(wanted & UNORDERED); \
+        uint32_t mask = 0; \
         for (int lane = 0; lane < LANES; lane++) { \
             READ_##A(a); \
             READ_##A(b); \
-            mask |= LANE_BIT[lane] & \
-                    (a < b ? if_less : a == b ? if_equal : a > b ? if_greater : otherwise); \
+            mask |= LANE_BIT[lane] & -(uint32_t)(holds); \
         } \
         *(uint32_t *)result = mask; \
     })
+
+// Whichever comparison the opcode names.
+#define AS_NAMED \
+    (((a < b ? LESS : a == b ? EQUAL : a > b ? GREATER : UNORDERED) & \
+      (uint32_t)op->form.relations) != 0)
 // clang-format on
 
 #include "executor/alu/loops.def"

@@ -1,22 +1,9 @@
 // Loads and stores that repeat a route, move whole registers, and give the analyses nothing to
 // report. That is nearly all of them, and they need no list of addresses. The rest go to access.c.
+#pragma once
+
 #include "analysis/races.h"
 #include "executor/route.h"
-
-// `Value` is a lane's type. Functions that take `width` are compiled once for each.
-#define FOR_WIDTH(width, statement)                                                                \
-    if ((width) == sizeof(uint32_t)) {                                                             \
-        typedef uint32_t Value;                                                                    \
-        statement                                                                                  \
-    } else {                                                                                       \
-        typedef uint64_t Value;                                                                    \
-        statement                                                                                  \
-    }
-
-LANE_HELPER bool is_whole_row(const Route *route)
-{
-    return route->pattern == PATTERN_DENSE && route->lanes == ALL_LANES;
-}
 
 // `marks` and `data` are the leader's.
 LANE_HELPER bool all_set(const Route *route, const uint8_t *marks, size_t width)
@@ -24,7 +11,7 @@ LANE_HELPER bool all_set(const Route *route, const uint8_t *marks, size_t width)
     uint64_t set = UINT64_MAX;
     if (route->pattern == PATTERN_BROADCAST)
         return *marks == MARK_SET;
-    if (is_whole_row(route)) {
+    if (route->whole_row) {
         for (size_t i = 0; i < width * LANES; i += sizeof set) {
             uint64_t eight;
             memcpy(&eight, marks + i, sizeof eight);
@@ -32,23 +19,34 @@ LANE_HELPER bool all_set(const Route *route, const uint8_t *marks, size_t width)
         }
         return set == UINT64_MAX;
     }
-    EACH_LANE (lane, route->lanes)
-        set &= marks[route->steps[lane]];
+    if (route->lanes == ALL_LANES)
+#pragma GCC unroll 32
+        EVERY_LANE (lane)
+            set &= marks[route->steps[lane]];
+    else
+        EACH_LANE (lane, route->lanes)
+            set &= marks[route->steps[lane]];
     return set == MARK_SET;
 }
 
 LANE_HELPER void load_lanes(const Route *route, const uint8_t *restrict data, uint8_t *restrict to,
                             size_t width)
 {
-    if (is_whole_row(route)) {
+    if (route->whole_row) {
         copy_lanes(to, data, width);
     } else if (route->pattern == PATTERN_BROADCAST && route->lanes == ALL_LANES) {
-        FOR_WIDTH(width, {
-            Value value;
-            memcpy(&value, data, sizeof value);
-            EVERY_LANE (lane)
-                ((Value *)to)[lane] = value;
-        })
+        uint64_t value = 0;
+        memcpy(&value, data, width);
+        EVERY_LANE (lane) {
+            if (width == sizeof(uint32_t))
+                ((uint32_t *)to)[lane] = (uint32_t)value;
+            else
+                ((uint64_t *)to)[lane] = value;
+        }
+    } else if (route->lanes == ALL_LANES) {
+#pragma GCC unroll 32
+        EVERY_LANE (lane)
+            memcpy(to + lane * width, data + route->steps[lane], width);
     } else if (route->pattern == PATTERN_DENSE) {
         memcpy(to + route->leader * width, data, route->count * width);
     } else {
@@ -69,10 +67,11 @@ LANE_HELPER bool load_plainly(Warp *warp, Frame *frame, const Op *op, const Rout
     return true;
 }
 
-FOR_EACH_PROCESSOR bool run_load(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
+// This and run_store() give true if the access was so plain that the strand just goes on.
+LANE_HELPER bool run_load(Worker *worker, Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
 {
     uint64_t offset;
-    const Route *route = route_take(warp->block->worker, frame, op, lanes, &offset);
+    const Route *route = route_take(worker, frame, op, lanes, &offset);
     if (route && route->plain &&
         (route->width == sizeof(uint32_t)
              ? load_plainly(warp, frame, op, route, offset, sizeof(uint32_t))
@@ -88,7 +87,7 @@ FOR_EACH_PROCESSOR bool run_load(Warp *warp, Frame *frame, const Op *op, uint32_
 LANE_HELPER void store_lanes(const Route *route, uint8_t *restrict data,
                              const uint8_t *restrict from, size_t width)
 {
-    if (is_whole_row(route))
+    if (route->whole_row)
         copy_lanes(data, from, width);
     else if (route->pattern == PATTERN_DENSE)
         memcpy(data, from + route->leader * width, route->count * width);
@@ -108,9 +107,8 @@ LANE_HELPER void store_plainly(const Block *block, const Route *route, uint64_t 
         store_lanes(route, marks + offset, SET, width);
 }
 
-FOR_EACH_PROCESSOR bool run_store(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
+LANE_HELPER bool run_store(Worker *worker, Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
 {
-    Worker *worker = warp->block->worker;
     uint64_t offset;
     const Route *route = route_take(worker, frame, op, lanes, &offset);
     worker->effects++;
