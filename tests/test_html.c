@@ -30,6 +30,15 @@ START_TEST(shows_the_score_and_how_to_raise_it)
 }
 END_TEST
 
+START_TEST(a_target_without_points_shows_no_score)
+{
+    json_t *results = sample();
+    json_object_set_new(json_at(results, "0.targets.0"), "points", json_integer(0));
+    g_autofree char *page = html_student_report("Report", results);
+    ck_assert_int_eq(occurrences(page, "<small>/ 0</small>"), 0);
+    assert_contains(page, "none of its own");
+}
+
 START_TEST(puts_findings_and_traffic_at_their_lines)
 {
     g_autofree char *page = html_student_report("Report", sample());
@@ -179,6 +188,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("html");
     TCase *page = add_case(suite, "page");
     tcase_add_test(page, shows_the_score_and_how_to_raise_it);
+    tcase_add_test(page, a_target_without_points_shows_no_score);
     tcase_add_test(page, puts_findings_and_traffic_at_their_lines);
     tcase_add_test(page, maps_the_wrong_cells);
     tcase_add_loop_test(page, draws_a_row_for_each_wavefront, 0, G_N_ELEMENTS(PATTERNS));

@@ -272,7 +272,10 @@ void html_targets(GString *page, const json_t *result)
         g_string_append(page, "</td><td class=\"num\">");
         add_goal(page, target);
         g_string_append(page, "</td><td class=\"num\">");
-        html_points(page, json_object_get(target, "score"), member_number(target, "points"));
+        if (member_number(target, "points") > 0)
+            html_points(page, json_object_get(target, "score"), member_number(target, "points"));
+        else
+            g_string_append(page, "<small>none of its own</small>");
         g_string_append(page, member_flag(target, "met")
                                   ? "</td><td><b class=\"good\">✓ met</b>"
                                   : "</td><td><b class=\"bad\">✗ missed</b>");
