@@ -123,6 +123,21 @@ START_TEST(a_race_names_its_threads_and_element)
 }
 END_TEST
 
+// The program holds a plain model of its own kernel, and says what that found.
+START_TEST(random_kernels_race_just_when_the_model_says)
+{
+    int racy = 0, seeds = 100;
+    for (int seed = 0; seed < seeds; seed++) {
+        Ran ran = warpgrade("run tests/data/kernels/random.cu --jobs 1 -- %d", seed);
+        bool races = strstr(ran.err, "error: race") != NULL;
+        ck_assert_msg(ran.status == races && strcmp(ran.out, races ? "race\n" : "sound\n") == 0,
+                      "seed %d: %s%.3000s", seed, ran.out, ran.err);
+        racy += races;
+    }
+    ck_assert(racy > seeds / 4 && racy < seeds * 3 / 4);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("executor");
@@ -130,5 +145,6 @@ Suite *test_suite(void)
     TCase *findings = add_case(suite, "findings");
     tcase_add_loop_test(findings, scenarios_get_their_findings, 0, G_N_ELEMENTS(FILES));
     tcase_add_test(findings, a_race_names_its_threads_and_element);
+    tcase_add_test(add_case(suite, "random"), random_kernels_race_just_when_the_model_says);
     return suite;
 }

@@ -141,3 +141,21 @@ __global__ void heap(int *out, int index)
 }
 SCENARIO(heap_within) { int *out = junk(8); heap<<<1, 8>>>(out, 3); CHECK(at(out, 7) == 3); }
 SCENARIO(heap_past_end) { heap<<<1, 8>>>(junk(8), 4); }
+
+// Only the last block goes wrong, with the same distances between its lanes as the others had.
+__global__ void shifted_late(const char *in, int *out, int stride, int bytes)
+{
+    int shift = blockIdx.x == 3 ? bytes : 0;
+    out[GID] = *(const int *)(in + 4 * TID * stride + shift); // late_past: error out-of-bounds // late_before: error out-of-bounds // late_misaligned: error misaligned // late_unset: error uninitialized
+}
+SCENARIO(late_within) { shifted_late<<<4, 32>>>((char *)ramp(64), junk(128), 2, 4); }
+SCENARIO(late_past) { shifted_late<<<4, 32>>>((char *)ramp(64), junk(128), 2, 8); }
+SCENARIO(late_before) { shifted_late<<<4, 32>>>((char *)(ramp(64) + 31), junk(128), -1, -4); }
+SCENARIO(late_misaligned) { shifted_late<<<4, 32>>>((char *)ramp(64), junk(128), 1, 2); }
+SCENARIO(late_unset)
+{
+    int *in = junk(64), *out = junk(128);
+    cudaMemset(in, 0, 32 * sizeof(int));
+    shifted_late<<<4, 32>>>((char *)in, out, 1, 4);
+    at(out, 127);
+}

@@ -188,3 +188,37 @@ __global__ void named_barrier(int *out)
     }
 }
 SCENARIO(producer_and_consumer) { int *out = junk(32); named_barrier<<<1, 96>>>(out); CHECK(at(out) == 32); }
+
+// In these, every block but the last is sound and has the same habits, so only a remembered route
+// sees the last one's race.
+__global__ void overwrite_read(int *data, int *out, int *last)
+{
+    out[GID] = data[GID];
+    data[blockIdx.x < 3 ? 1024 + GID : last[TID]] = 1; // late_row: error race // late_scatter: error race
+}
+SCENARIO(late_row) { overwrite_read<<<4, 32>>>(ramp(2048), junk(128), ramp(32, 32)); }
+SCENARIO(late_scatter) { overwrite_read<<<4, 32>>>(ramp(2048), junk(128), ramp(32, 33, 64)); }
+SCENARIO(late_but_apart) { overwrite_read<<<4, 32>>>(ramp(2048), junk(128), ramp(32, 128)); }
+
+__global__ void peek_at_padded(int *out, int last)
+{
+    __shared__ int tile[9][33];
+    if (threadIdx.y == 0) tile[8][TID] = 0;
+    __syncthreads();
+    tile[threadIdx.y][TID] = TID;
+    if (threadIdx.y == 7) out[GID] = tile[blockIdx.x < 3 ? 8 : last][5]; // late_broadcast: error race
+}
+SCENARIO(late_broadcast) { peek_at_padded<<<4, dim3(32, 8)>>>(junk(128), 2); }
+SCENARIO(broadcast_apart) { peek_at_padded<<<4, dim3(32, 8)>>>(junk(128), 8); }
+
+// Two extern arrays are one and the same memory.
+__global__ void two_names(float *out, int last)
+{
+    extern __shared__ int first[];
+    extern __shared__ float second[];
+    first[64 + TID] = 0;
+    __syncthreads();
+    first[TID] = TID;
+    out[GID] = second[(blockIdx.x < 3 ? 64 : last) + TID]; // late_alias: error race
+}
+SCENARIO(late_alias) { two_names<<<4, 64, 512>>>(junk<float>(256), 1); }
