@@ -34,29 +34,97 @@ START_TEST(an_honest_scene_has_no_error)
     ck_assert(!strstr(ran.err, "not GPU times") == (strcmp(HONEST[_i], "streams") != 0));
 }
 
-// A timed run queues its calls. Here the CPU device is at the other end of that queue.
-START_TEST(an_honest_scene_works_through_the_queue)
+// Runs a scene as `run` would, but with other options. Gives its output and the device's report.
+static char *serve(const char *source, const char *scene, CpuOptions options, bool queued,
+                   json_t **report)
 {
     Workshop workshop = {default_cache(), !sandbox_available(NULL)};
-    CompileRequest request = {.sources = (const char *[]){SCENES, NULL}, .arch = 75};
+    CompileRequest request = {.sources = (const char *[]){source, NULL}, .arch = 75};
     g_autoptr(Program) program = compile(&workshop, &request, NULL);
     ck_assert(program && program->state == PROGRAM_READY);
-    Device *device = cpu_device_new(&(CpuOptions){.jobs = 1, .memory_bytes = 1 << 30, .arch = 75});
+    options.memory_bytes = 1 << 30, options.arch = 75;
+    Device *device = cpu_device_new(&options);
     ck_assert_int_eq(device->ops->load(device, &program->images[0]), 0);
     int ends[2];
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
-    SandboxSpec spec = {.argv = (const char *[]){program->executable, HONEST[_i], NULL},
+    SandboxSpec spec = {.argv = (const char *[]){program->executable, scene, NULL},
                         .descriptors = &ends[1],
                         .descriptor_count = 1,
                         .unconfined = true};
     Sandbox *sandbox = sandbox_start(&spec, NULL);
     close(ends[1]);
-    Server *server = server_new(device, ends[0], &(ServerOptions){.spin = true});
+    Server *server = server_new(device, ends[0], &(ServerOptions){.spin = queued});
     ck_assert_int_eq(server_serve(server), SERVED_CLOSED);
     server_free(server);
+    *report = cpu_device_report(device);
     device->ops->destroy(device);
-    g_autofree char *output = sandbox_wait(sandbox).output;
+    return sandbox_wait(sandbox).output;
+}
+
+// A timed run queues its calls. Here the CPU device is at the other end of that queue.
+START_TEST(an_honest_scene_works_through_the_queue)
+{
+    json_t *report;
+    g_autofree char *output = serve(SCENES, HONEST[_i], (CpuOptions){.jobs = 1}, true, &report);
     ck_assert_str_eq(output, "end\n");
+}
+
+START_TEST(the_search_for_races_stops_at_its_limit_and_says_so)
+{
+    json_t *report;
+    const char *source = "tests/data/runtime/scatter.cu";
+    CpuOptions options = {.jobs = 1 + _i, .record_bytes = 1 << 20};
+    g_autofree char *within = serve(source, "131072", options, false, &report);
+    ck_assert_str_eq(within, "right\n");
+    ck_assert_uint_eq(json_array_size(json_at(report, "findings")), 0);
+    g_autofree char *beyond = serve(source, "131104", options, false, &report);
+    ck_assert_str_eq(beyond, "right\n");
+    json_t *finding = json_at(report, "findings.0");
+    ck_assert_str_eq(member_text(finding, "severity"), "warning");
+    assert_contains(member_text(finding, "message"), "may go unnoticed");
+    assert_contains(member_text(finding, "message"), "1 MiB");
+}
+
+START_TEST(graphs_do_what_they_did_on_a_gpu)
+{
+    Ran ran = warpgrade("run tests/data/runtime/graphs.cu");
+    ck_assert_msg(strcmp(ran.out, read_text("tests/data/runtime/graphs.out")) == 0, "%.3000s",
+                  ran.out);
+    ck_assert_int_eq(ran.status, 1);
+    assert_contains(ran.err, "spoils the capture\n  221 |     INTERFERE(cudaDeviceSynchronize());");
+}
+
+static const struct {
+    const char *scene;
+    int gpus, status;
+    const char *words;
+} SEVERAL[] = {
+    {"own", 3, 0, "0 errors"},
+    {"peers", 3, 0, "0 errors"},
+    {"foreign", 3, 1, "on GPU 2 reads the array in argument 1, which is on GPU 0"},
+    {"stream", 3, 1, "its stream belongs to GPU 0"},
+    {"too-few", 2, 70, "--gpus N"},
+};
+
+START_TEST(a_program_may_have_several_gpus)
+{
+    Ran ran = warpgrade("run tests/data/runtime/gpus.cu --gpus %d -- %s", SEVERAL[_i].gpus,
+                        SEVERAL[_i].scene);
+    ck_assert_msg(ran.status == SEVERAL[_i].status, "%s%.3000s", ran.out, ran.err);
+    assert_contains(ran.err, SEVERAL[_i].words);
+    g_autofree char *mark = g_strconcat("// at: ", SEVERAL[_i].scene, NULL);
+    assert_contains(ran.status ? ran.err : ran.out, ran.status ? mark : "end");
+}
+
+START_TEST(refuses_a_managed_variable_on_a_second_gpu)
+{
+    const char *path =
+        scratch_file("managed.cu", "__managed__ int total;\n"
+                                   "__global__ void count() { total++; }\n"
+                                   "int main() { cudaSetDevice(1); count<<<1, 1>>>(); }\n");
+    Ran ran = warpgrade("run %s --gpus 2", path);
+    ck_assert_int_eq(ran.status, 1);
+    assert_contains(ran.err, "a __managed__ variable on any GPU but the first");
 }
 
 static const struct {
@@ -186,6 +254,8 @@ START_TEST(refuses_bad_usage)
                                         SCENES " " SCENES,
                                         SCENES " --arch 7",
                                         SCENES " --arch 11",
+                                        SCENES " --gpus 0",
+                                        SCENES " --gpus 9",
                                         SCENES " -I nowhere",
                                         SCENES " -D 1=2",
                                         SCENES " --report a.cu"};
@@ -203,7 +273,12 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, an_honest_scene_works_through_the_queue, 0, G_N_ELEMENTS(HONEST));
     tcase_add_loop_test(tests, a_mistake_is_named_at_its_line, 0, G_N_ELEMENTS(MISTAKES));
     tcase_add_test(tests, kernels_print_when_the_host_waits);
+    tests = add_case(suite, "graphs and gpus");
+    tcase_add_test(tests, graphs_do_what_they_did_on_a_gpu);
+    tcase_add_loop_test(tests, a_program_may_have_several_gpus, 0, G_N_ELEMENTS(SEVERAL));
+    tcase_add_test(tests, refuses_a_managed_variable_on_a_second_gpu);
     tests = add_case(suite, "command");
+    tcase_add_loop_test(tests, the_search_for_races_stops_at_its_limit_and_says_so, 0, 2);
     tcase_add_test(tests, a_program_keeps_its_input_files_and_status);
     tcase_add_test(tests, a_budget_stops_kernels);
     tcase_add_test(tests, runs_several_sources_with_their_flags);

@@ -33,7 +33,7 @@ static Meant meant_array(const Warp *warp, const BadAccess *bad)
         const SharedArray *array = &g_array_index(grid->program->shared_arrays, SharedArray, slot);
         meant.target.array = array;
         meant.offset = (int64_t)(uint32_t)bad->address - shared_slot_base(slot) - array->offset;
-        meant.bytes = array->dynamic ? grid->launch->shared_bytes : array->bytes;
+        meant.bytes = shared_array_bytes(grid, array);
     } else {
         Allocation *allocation = memory_nearest(&grid->machine->memory, bad->address);
         if (!allocation)
@@ -90,6 +90,20 @@ static void report_freed(const Warp *warp, Place place, const BadAccess *bad, co
         json_object_set_new(finding->json, "related",
                             json_pack("[{ss si sI ss}]", "file", "", "line", 0, "caller",
                                       (json_int_t)caller, "note", "it is freed here"));
+}
+
+static void report_foreign(const Warp *warp, Place place, const BadAccess *bad, const Meant *meant)
+{
+    const Grid *grid = grid_of(warp);
+    Finding *finding =
+        report(warp->block, (Topic){.kind = "pointer", .place = place},
+               "a kernel on GPU %u %s %s, which is on GPU %u", grid->machine->memory.gpu, verb(bad),
+               target_words(grid, &meant->target).text, meant->target.allocation->gpu);
+    if (finding)
+        finding_explain(finding,
+                        json_textf("The first to do so is %s.", lane_words(warp, bad->lane).text),
+                        "Call cudaSetDevice before each GPU's cudaMalloc and launches. To share "
+                        "memory, call cudaDeviceEnablePeerAccess, or copy with cudaMemcpyPeer.");
 }
 
 static void report_misaligned(const Warp *warp, Place place, const BadAccess *bad,
@@ -154,6 +168,8 @@ void bounds_report(Warp *warp, Frame *frame, const Op *op, BadAccess bad)
         report_stray(warp, place, &bad);
     } else if (allocation && allocation->freed) {
         report_freed(warp, place, &bad, &meant);
+    } else if (allocation && !memory_is_reachable(&worker->grid->machine->memory, allocation)) {
+        report_foreign(warp, place, &bad, &meant);
     } else if (bad.address & (width - 1)) {
         report_misaligned(warp, place, &bad, &meant, width);
         stop = STOP_MISALIGNED;

@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     uint32_t tick, synced_at;
     uint64_t now, floor; // those two with the block's number, as a race record has them
-    bool lanes_met;     // in some warp, without the rest of the block
+    bool lanes_met;      // in some warp, without the rest of the block
     bool signals;        // some warp has passed a fence or learned of a release
     uint32_t fenced_to;  // the latest fence for other blocks that came before a barrier
     Knowledge known;

@@ -39,5 +39,6 @@ LANE_HELPER bool races_clear(Warp *warp, const Op *op, const Route *route, uint6
     if (route->allocation)
         return !may_race(grid_of(warp), route->allocation) ||
                races_clear_global(warp, op, route, offset);
-    return warp->block->only_loads || !warp->block->shadow || races_clear_shared(warp, op, route, (uint32_t)offset);
+    return warp->block->only_loads || !warp->block->shadow ||
+           races_clear_shared(warp, op, route, (uint32_t)offset);
 }

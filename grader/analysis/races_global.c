@@ -119,8 +119,8 @@ bool races_clear_global(Warp *warp, const Op *op, const Route *route, uint64_t o
     const Block *block = warp->block;
     Grid *grid = block->worker->grid;
     unsigned shift = grid->races.global_shift;
-    if (!route->whole_row ||
-        !fills_run(&op->memory, offset, shift) || block->order.tick >= grid->races.last_tick)
+    if (!route->whole_row || !fills_run(&op->memory, offset, shift) ||
+        block->order.tick >= grid->races.last_tick)
         return false;
     Record own = record_of(warp, op, op->code == OP_STORE);
     Shadow *shadow = shadow_of(grid, route->allocation, own);
@@ -161,11 +161,11 @@ static bool pay(const Visit *visit, uint8_t *paid, uint8_t wanted)
     uint64_t bytes =
         ((owed & PAID_WRITES ? sizeof(Record) : 0) + (owed & PAID_READERS ? sizeof(Readers) : 0))
         << STRIPE_SHIFT;
-    if (grid->races.record_bytes + bytes > grid->machine->record_limit) {
+    if ((grid->races.record_bytes += bytes) > grid->machine->record_limit) {
+        grid->races.record_bytes -= bytes;
         give_up(visit);
         return false;
     }
-    grid->races.record_bytes += bytes;
     *paid |= owed;
     return true;
 }

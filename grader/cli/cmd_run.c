@@ -7,19 +7,28 @@
 #include "cli/cli.h"
 #include "device/cpu.h"
 #include "device/server.h"
+#include "device/wire.h"
 #include "report/run.h"
 #include "sandbox/sandbox.h"
 
-enum { DEFAULT_ARCH = 75, DEVICE_GIB = 8, MAX_PROCESSES = 1024, SIGNAL_STATUS = 128 };
+enum {
+    DEFAULT_ARCH = 75,
+    DEVICE_GIB = 8,
+    RECORD_GIB = 4,
+    MAX_PROCESSES = 1024,
+    SIGNAL_STATUS = 128
+};
 
 static char **include_folders, **defines, *arch_name, *report_path;
 static gint64 instructions;
+static int gpus = 1;
 
 static const GOptionEntry OPTIONS[] = {
     {"include", 'I', 0, G_OPTION_ARG_FILENAME_ARRAY, &include_folders, "Look for headers there too",
      "DIR"},
     {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &defines, "Define a macro", "NAME[=VALUE]"},
     {"arch", 0, 0, G_OPTION_ARG_STRING, &arch_name, "The compute capability (default: 75)", "N"},
+    {"gpus", 0, 0, G_OPTION_ARG_INT, &gpus, "Give the program this many GPUs (default: 1)", "N"},
     {"report", 0, 0, G_OPTION_ARG_FILENAME, &report_path, "Also write the analysis as JSON",
      "FILE"},
     {"instructions", 0, 0, G_OPTION_ARG_INT64, &instructions,
@@ -118,7 +127,7 @@ static int serve(Running *running, Device *device, GError **error)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail_fault(error, "cannot make a socket: %s", g_strerror(errno)) - 1;
-    Server *server = server_new(device, ends[0], &(ServerOptions){0});
+    Server *server = server_new(device, ends[0], &(ServerOptions){.gpus = gpus});
     Sandbox *sandbox = start_program(running, ends[1], error);
     close(ends[1]);
     Served served = sandbox ? server_serve(server) : SERVED_CLOSED;
@@ -146,6 +155,8 @@ static int execute(Running *running, GError **error)
     const Program *program = running->program;
     Device *device = cpu_device_new(&(CpuOptions){.jobs = cli_options.jobs,
                                                   .memory_bytes = (uint64_t)DEVICE_GIB << 30,
+                                                  .record_bytes = (uint64_t)RECORD_GIB << 30,
+                                                  .gpus = gpus,
                                                   .arch = running->arch});
     cpu_device_budget(device, instructions);
     bool ready = program->state == PROGRAM_READY;
@@ -190,6 +201,8 @@ static int check_usage(char **sources, int arch)
         return cli_usage("run needs a source file. Try `warpgrade run --help`.");
     if (!arch)
         return cli_usage("--arch takes a compute capability such as 80, not '%s'", arch_name);
+    if (gpus < 1 || gpus > WIRE_MAX_GPUS)
+        return cli_usage("--gpus takes a count from 1 to %d", WIRE_MAX_GPUS);
     if (instructions < 0)
         return cli_usage("--instructions takes a count");
     if (report_path && (g_regex_match_simple("\\.(cuh?|c|cc|cpp|h|hpp)$", report_path, 0, 0) ||

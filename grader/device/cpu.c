@@ -1,5 +1,8 @@
 // The CPU device's table, its clock and its report.
 #include "device/cpu_internal.h"
+#include "device/wire.h"
+
+G_STATIC_ASSERT((int)MAX_GPUS == (int)WIRE_MAX_GPUS);
 
 enum { MAX_EVENTS = 65536 };
 #define MILLISECONDS_PER_INSTRUCTION 1e-6
@@ -43,9 +46,17 @@ static const char *cpu_name(Device *device G_GNUC_UNUSED)
 static int cpu_memory(Device *device, uint64_t *free_bytes, uint64_t *total_bytes)
 {
     const Memory *memory = &cpu_of(device)->machine.memory;
-    *free_bytes = memory->capacity - memory->used;
+    *free_bytes = memory->capacity - memory->used[memory->gpu];
     *total_bytes = memory->capacity;
     return cpu_of(device)->fault;
+}
+
+static int cpu_select(Device *device, uint32_t gpu, uint32_t peers)
+{
+    Memory *memory = &cpu_of(device)->machine.memory;
+    memory->gpu = gpu;
+    memory->peers = peers;
+    return cudaSuccess;
 }
 
 static int cpu_synchronize(Device *device)
@@ -95,6 +106,7 @@ static const DeviceOps CPU_OPS = {
     .name = cpu_name,
     .attribute = cpu_attribute,
     .memory = cpu_memory,
+    .select = cpu_select,
     .load = cpu_load,
     .kernel = cpu_kernel,
     .symbol = cpu_symbol,
@@ -126,6 +138,8 @@ Device *cpu_device_new(const CpuOptions *options)
                         .events = g_hash_table_new(NULL, NULL),
                         .deadline = UINT64_MAX};
     machine_init(&self->machine, options->memory_bytes);
+    self->options.gpus = CLAMP(options->gpus, 1, MAX_GPUS);
+    self->machine.record_limit = options->record_bytes ?: UINT64_MAX;
     self->machine.jobs = MAX(options->jobs, 1);
     self->machine.host_sees_results = !options->judged;
     return &self->device;

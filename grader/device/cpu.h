@@ -7,6 +7,8 @@
 typedef struct {
     int jobs;
     uint64_t memory_bytes; // allocations beyond this fail, as on a full GPU
+    uint64_t record_bytes; // for the search for races in one launch, which goes no further; or 0
+    int gpus;              // that it stands for, each with that much memory; 0 is one
     int arch;              // the compute capability that it reports, such as 75
     // A judge says what the results are. Otherwise all that reaches the host or is printed is one.
     bool judged;

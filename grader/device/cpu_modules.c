@@ -68,9 +68,8 @@ static void place_variables(CpuDevice *self, CpuModule *module)
             initialise(self, module, variables->pdata[i]);
 }
 
-int cpu_load(Device *device, const Image *image)
+static int load_module(CpuDevice *self, const Image *image)
 {
-    CpuDevice *self = cpu_of(device);
     g_autoptr(GError) error = NULL;
     PtxModule *ptx = ptx_parse(image->ptx, &error);
     if (!ptx) {
@@ -85,6 +84,26 @@ int cpu_load(Device *device, const Image *image)
     place_variables(self, module);
     g_ptr_array_add(self->modules, module);
     return cudaSuccess;
+}
+
+// Each GPU has its own module, and so its own variables.
+int cpu_load(Device *device, const Image *image)
+{
+    CpuDevice *self = cpu_of(device);
+    Memory *memory = &self->machine.memory;
+    int status = cudaSuccess;
+    for (int gpu = 0; !status && gpu < self->options.gpus; gpu++) {
+        memory->gpu = gpu;
+        status = load_module(self, image);
+    }
+    memory->gpu = 0;
+    return status;
+}
+
+static const CpuModule *module_of(const CpuDevice *self, uint32_t image)
+{
+    uint64_t index = (uint64_t)image * self->options.gpus + self->machine.memory.gpu;
+    return index < self->modules->len ? self->modules->pdata[index] : NULL;
 }
 
 static void describe_kernel(const CpuModule *module, const KernelCode *code, KernelInfo *info)
@@ -115,7 +134,7 @@ static void describe_kernel(const CpuModule *module, const KernelCode *code, Ker
 int cpu_kernel(Device *device, uint32_t image, const char *name, KernelInfo *info)
 {
     CpuDevice *self = cpu_of(device);
-    const CpuModule *module = image < self->modules->len ? self->modules->pdata[image] : NULL;
+    const CpuModule *module = module_of(self, image);
     PtxFunction *function = module ? g_hash_table_lookup(module->ptx->function_names, name) : NULL;
     if (!function || !function->kernel || !function->text)
         return cudaErrorInvalidDeviceFunction;
@@ -140,7 +159,7 @@ int cpu_symbol(Device *device, uint32_t image, const char *name, DeviceAddress *
                uint64_t *bytes)
 {
     CpuDevice *self = cpu_of(device);
-    const CpuModule *module = image < self->modules->len ? self->modules->pdata[image] : NULL;
+    const CpuModule *module = module_of(self, image);
     const PtxVariable *variable =
         module ? g_hash_table_lookup(module->ptx->variable_names, name) : NULL;
     if (!variable || variable->space > PTX_CONST)

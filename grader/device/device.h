@@ -42,6 +42,10 @@ typedef struct {
     int (*attribute)(Device *device, int attribute, int *value); // a cudaDeviceAttr
     int (*memory)(Device *device, uint64_t *free_bytes, uint64_t *total_bytes);
 
+    // Only for a device that stands for several GPUs: which one the next calls go to, and a bit for
+    // each other one whose memory its kernels may use.
+    int (*select)(Device *device, uint32_t gpu, uint32_t peers);
+
     // Images count from 0 in the order loaded. Only the judge loads, and the image outlives us.
     int (*load)(Device *device, const Image *image);
     int (*kernel)(Device *device, uint32_t image, const char *name, KernelInfo *info);

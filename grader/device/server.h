@@ -8,6 +8,7 @@
 typedef struct {
     bool spin;           // wait on shared memory without sleeping: for timed runs
     double idle_seconds; // how long one call may take, its kernels aside; 0 is no limit
+    int gpus;            // that the device stands for, if it is more than one
 } ServerOptions;
 
 typedef enum {

@@ -136,7 +136,7 @@ static int reset(Server *server)
 
 static int describe(Server *server, WireAnswer *answer)
 {
-    WireDevice about = {0};
+    WireDevice about = {.count = MAX(server->options.gpus, 1), .graded = server->graded};
     uint64_t free_bytes;
     g_strlcpy(about.name, DEVICE(name), sizeof about.name);
     DEVICE(memory, &free_bytes, &about.memory_bytes);
@@ -243,6 +243,10 @@ int server_carry_out(Server *server, const WireCall *call, WireAnswer *answer)
         return give_output(server, answer);
     case WIRE_REFUSE:
         return server_refuse(server, call);
+    case WIRE_SELECT:
+        return server->options.gpus > 1 && words[0] < (uint64_t)server->options.gpus
+                   ? DEVICE(select, (uint32_t)words[0], (uint32_t)words[1])
+                   : server_end(server, SERVED_JUNK);
     case WIRE_CRASH:
         return server_crash(server, call);
     default:

@@ -39,7 +39,8 @@ int server_note(Server *server, const WireCall *call)
     } notes[WIRE_NOTES] = {[NOTE_POINTER_WARNING] = {"pointer", "warning"},
                            [NOTE_POINTER_ERROR] = {"pointer", "error"},
                            [NOTE_BOUNDS_ERROR] = {"out-of-bounds", "error"},
-                           [NOTE_LAUNCH_ERROR] = {"launch", "error"}};
+                           [NOTE_LAUNCH_ERROR] = {"launch", "error"},
+                           [NOTE_LAUNCH_WARNING] = {"launch", "warning"}};
     const char *message = (const char *)server->payload;
     uint64_t note = call->words[0];
     if (note >= WIRE_NOTES || strlen(message) >= call->bytes)

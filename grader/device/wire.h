@@ -22,6 +22,7 @@ enum {
     WIRE_TRANSFER_BYTES = 256 << 20, // of one read or write, which may take many pieces
     WIRE_ATTRIBUTES = 160,
     WIRE_MAX_EVENTS = 1 << 20,
+    WIRE_MAX_GPUS = 8,
     WIRE_MAX_ARGUMENTS = 16,
     WIRE_MAX_TEXT = 1024,
     WIRE_MAX_FRAMES = 32,
@@ -61,6 +62,7 @@ typedef enum {
     WIRE_OUTPUT,       // -> some of what kernels have printed
     WIRE_REFUSE,       // WireStack, then what the runtime lacks; never answered
     WIRE_CRASH,        // signal, address; WireStack
+    WIRE_SELECT,       // the GPU for the calls that follow, a bit for each of its peers
     WIRE_OPERATIONS,
 } WireOperation;
 
@@ -69,6 +71,7 @@ typedef enum {
     NOTE_POINTER_ERROR,
     NOTE_BOUNDS_ERROR,
     NOTE_LAUNCH_ERROR,
+    NOTE_LAUNCH_WARNING,
     WIRE_NOTES,
 } WireNote;
 
@@ -94,6 +97,7 @@ typedef struct {
 typedef struct {
     char name[256];
     uint64_t memory_bytes;
+    int32_t count, graded;
     int32_t attributes[WIRE_ATTRIBUTES];
 } WireDevice;
 

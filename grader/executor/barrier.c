@@ -64,7 +64,7 @@ static void release(Block *block, uint32_t number)
 }
 
 LANE_HELPER void open_barrier(Block *block, uint32_t number, uint32_t site, uint32_t thread,
-                         uint32_t expected)
+                              uint32_t expected)
 {
     Barrier *barrier = &block->barriers[number];
     barrier->threads = barrier->true_votes = 0;
@@ -80,7 +80,8 @@ FOR_EACH_PROCESSOR bool barrier_arrive_whole(Warp *warp, const Strand *strand, c
 {
     Block *block = warp->block;
     uint32_t lane = first_lane(strand->lanes);
-    uint32_t number = ((uint32_t *)slot_lanes(warp, strand->frame, op->sources[0]))[lane] % BARRIERS;
+    uint32_t number =
+        ((uint32_t *)slot_lanes(warp, strand->frame, op->sources[0]))[lane] % BARRIERS;
     Barrier *barrier = &block->barriers[number];
     if (!has_lane(block->barriers_in_use, number))
         open_barrier(block, number, op->site, warp->index * LANES + lane, 0);

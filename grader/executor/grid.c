@@ -164,6 +164,7 @@ Stop machine_run(Machine *machine, const Job *job, uint64_t *executed)
     memory_tidy(&machine->memory);
     program_bind(job->program, job->launch->parameters);
     Allocation *parameters = memory_nearest(&machine->memory, PARAMETER_WINDOW);
+    parameters->gpu = machine->memory.gpu;
     parameters->data = (uint8_t *)job->launch->parameters;
     parameters->bytes = job->launch->parameter_bytes;
 

@@ -102,10 +102,10 @@ static uint64_t gap_after(uint64_t made)
 Allocation *memory_allocate(Memory *memory, uint64_t bytes, AllocationKind kind, bool unset)
 {
     uint64_t address = memory->next_address;
-    if (bytes > memory->capacity - memory->used || address >= GLOBAL_WINDOW_END ||
+    if (bytes > memory->capacity - memory->used[memory->gpu] || address >= GLOBAL_WINDOW_END ||
         bytes > GLOBAL_WINDOW_END - address)
         return NULL;
-    Allocation allocation = {.address = address, .bytes = bytes, .kind = kind};
+    Allocation allocation = {.address = address, .bytes = bytes, .kind = kind, .gpu = memory->gpu};
     allocation.data = pages_new(bytes);
     allocation.marks = unset ? pages_new(bytes) : NULL;
     if (!allocation.data || (unset && !allocation.marks)) {
@@ -113,7 +113,7 @@ Allocation *memory_allocate(Memory *memory, uint64_t bytes, AllocationKind kind,
         pages_free(allocation.marks, bytes);
         return NULL;
     }
-    memory->used += bytes;
+    memory->used[memory->gpu] += bytes;
     memory->next_address = (address + bytes + gap_after(memory->made++)) & -(uint64_t)ALIGNMENT;
     return insert(memory, allocation);
 }
@@ -143,7 +143,7 @@ void memory_release(Memory *memory, Allocation *allocation)
 {
     memory_settle(memory);
     if (owns_data(allocation))
-        memory->used -= allocation->bytes;
+        memory->used[allocation->gpu] -= allocation->bytes;
     drop_contents(allocation);
     allocation->freed = true;
     memory->freed++;

@@ -17,6 +17,8 @@ typedef enum {
     ALLOCATION_HEAP,     // from malloc in a kernel
 } AllocationKind;
 
+enum { MAX_GPUS = 8 };
+
 typedef struct Shadow Shadow;
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef struct {
     uint8_t *data;
     uint8_t *marks; // NULL while every byte is set
     AllocationKind kind;
+    uint32_t gpu;
     bool freed;
     uint64_t freed_by; // the caller of cudaFree
     char *name;        // or NULL
@@ -41,12 +44,20 @@ static inline Space allocation_space(const Allocation *allocation)
 
 typedef struct {
     GPtrArray *allocations; // by address
-    uint64_t capacity, used;
+    uint64_t capacity, used[MAX_GPUS];
+    uint32_t gpu;   // that new allocations and kernels are on
+    uint32_t peers; // a bit for each other GPU whose memory its kernels may use
     uint64_t next_address, made, freed;
     // The first `filled` bytes of `filling` are set, and its marks do not say so yet.
     Allocation *filling;
     uint64_t filled;
 } Memory;
+
+static inline bool memory_is_reachable(const Memory *memory, const Allocation *allocation)
+{
+    return allocation->gpu == memory->gpu || (memory->peers >> allocation->gpu & 1) ||
+           allocation->kind == ALLOCATION_HOST;
+}
 
 void memory_init(Memory *memory, uint64_t capacity);
 void memory_clear(Memory *memory);

@@ -189,7 +189,7 @@ typedef struct {
     uint8_t result_count, source_count;
     uint8_t shortcuts[STRAND_KINDS];
     bool may_store; // to shared memory, from here up to the next __syncthreads()
-    uint32_t site; // its index among the kernel's ops
+    uint32_t site;  // its index among the kernel's ops
     Slot guard, results[MAX_RESULTS], sources[MAX_SOURCES];
     union {
         AluOp alu;

@@ -25,7 +25,7 @@ LANE_HELPER bool find_global(Worker *worker, uint64_t address, Target *target, E
     Allocation *allocation = worker->recent;
     if (!allocation || address - allocation->address >= allocation->bytes || allocation->freed)
         allocation = worker->recent = memory_find(&worker->grid->machine->memory, address, 1);
-    if (!allocation)
+    if (!allocation || !memory_is_reachable(&worker->grid->machine->memory, allocation))
         return false;
     target->allocation = allocation;
     target->data = allocation->data;

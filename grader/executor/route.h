@@ -26,7 +26,7 @@ struct Route {
     int32_t lowest;  // the least of `steps`
     uint16_t claims; // the same for shared arrays that overlap: 0 if dynamic, else `array` + 1
     bool plain;      // a lane's bytes are just those of its register
-    bool whole_row; // dense, with all 32 lanes
+    bool whole_row;  // dense, with all 32 lanes
     bool used;       // since it was learned
 
     _Alignas(SLOT_ALIGN) int32_t steps[LANES]; // each lane's distance from the leader; 0 if idle

@@ -84,6 +84,7 @@ cudaError_t standin_ask(WireCall call, const void *payload, WireAnswer *answer)
     connect_once();
     if (forked) // as in CUDA
         return cudaErrorInitializationError;
+    standin_announce_gpu();
     bool returning = call.operation == WIRE_RETURN;
     work_begun = !returning && (work_begun || queued != queue_start ||
                                 call.operation == WIRE_READ || call.operation == WIRE_WRITE);
@@ -176,6 +177,14 @@ void *standin_grow(void *array, size_t count, size_t element_bytes)
     if (!larger)
         abort();
     return larger;
+}
+
+void *standin_duplicate(const void *data, size_t bytes)
+{
+    void *copy = bytes ? malloc(bytes) : NULL;
+    if (bytes && !copy)
+        abort();
+    return bytes ? memcpy(copy, data, bytes) : NULL;
 }
 
 // As WgSetting in common/wg_timer.h. The linker is told to keep it, and so this file.

@@ -195,12 +195,34 @@ static cudaError_t finish(cudaError_t status, bool wait, bool seen_by_host)
     return status ?: wait && seen_by_host ? standin_wait() : cudaSuccess;
 }
 
-static cudaError_t copy_box(End to, End from, Extent extent, enum cudaMemcpyKind kind, bool wait)
+typedef struct {
+    End to, from;
+    Extent extent;
+    enum cudaMemcpyKind kind;
+    bool wait;
+} Copy;
+
+typedef struct {
+    End to;
+    Extent extent;
+    uint32_t value, value_bytes;
+    bool wait;
+} Fill;
+
+static cudaError_t queue(Queueing how, Task task)
 {
+    return how.node ? standin_add_node(*how.node, task) : standin_submit(how.stream, task);
+}
+
+static cudaError_t perform_copy(const void *data)
+{
+    const Copy *copy = data;
+    Extent extent = copy->extent;
     if (is_empty(extent))
         return cudaSuccess;
-    to = claimed(to, to_device(kind)), from = claimed(from, from_device(kind));
-    cudaError_t status = check_copy(to, from, extent, kind);
+    End to = claimed(copy->to, to_device(copy->kind));
+    End from = claimed(copy->from, from_device(copy->kind));
+    cudaError_t status = check_copy(to, from, extent, copy->kind);
     if (is_dense(to, extent) && is_dense(from, extent))
         extent = flattened(extent);
     for (size_t row = 0; !status && row < extent.height * extent.depth; row++)
@@ -208,124 +230,197 @@ static cudaError_t copy_box(End to, End from, Extent extent, enum cudaMemcpyKind
             copy_row(to, row_of(to, row, extent), from, row_of(from, row, extent), extent.width);
     // A blocking copy from pageable memory also waits for earlier kernels, which may write to
     // pinned memory.
-    return finish(status, wait,
+    return finish(status, copy->wait,
                   standin_share_count && (to.place != ON_DEVICE || from.place != ON_DEVICE));
 }
 
-static cudaError_t set_box(End to, int value, Extent extent, bool wait)
+static cudaError_t copy_box(End to, End from, Extent extent, enum cudaMemcpyKind kind, Queueing how)
 {
+    Copy copy = {to, from, extent, kind, how.wait};
+    return queue(how, (Task){cudaGraphNodeTypeMemcpy, perform_copy, &copy, sizeof copy});
+}
+
+// Only a graph's node can set values that are wider than a byte, and the device has no call for it.
+static cudaError_t fill_row_widely(const Fill *fill, char *target, size_t bytes)
+{
+    static char values[1 << 16];
+    for (size_t i = 0; i < smaller(bytes, sizeof values); i += fill->value_bytes)
+        memcpy(values + i, &fill->value, fill->value_bytes);
+    End from = {.place = ON_HOST};
+    cudaError_t status = cudaSuccess;
+    for (size_t done = 0; !status && done < bytes; done += sizeof values)
+        status =
+            copy_row(fill->to, target + done, from, values, smaller(bytes - done, sizeof values));
+    return status;
+}
+
+static cudaError_t perform_fill(const void *data)
+{
+    const Fill *fill = data;
+    Extent extent = fill->extent;
     if (is_empty(extent))
         return cudaSuccess;
-    to = claimed(to, true);
+    End to = claimed(fill->to, true);
     cudaError_t status = check_end(to, extent, "target of cudaMemset", true);
     if (is_dense(to, extent))
         extent = flattened(extent);
     for (size_t row = 0; !status && row < extent.height * extent.depth; row++) {
         char *target = row_of(to, row, extent);
-        WireCall call = {.operation = WIRE_SET, .words = {(uintptr_t)target, value, extent.width}};
-        if (to.place == ON_MIRROR)
-            memset(target, value, extent.width);
+        WireCall call = {.operation = WIRE_SET,
+                         .words = {(uintptr_t)target, fill->value, extent.width}};
+        if (fill->value_bytes > 1)
+            status = fill_row_widely(fill, target, extent.width);
+        else if (to.place == ON_MIRROR)
+            memset(target, (int)fill->value, extent.width);
         else
             status = standin_send(call, NULL);
     }
-    return finish(status, wait && to.place == ON_BOTH, true);
+    return finish(status, fill->wait && to.place == ON_BOTH, true);
+}
+
+static cudaError_t queue_fill(Fill fill, Queueing how)
+{
+    return queue(how, (Task){cudaGraphNodeTypeMemset, perform_fill, &fill, sizeof fill});
+}
+
+static cudaError_t set_box(End to, int value, Extent extent, Queueing how)
+{
+    return queue_fill((Fill){to, extent, (uint8_t)value, 1, how.wait}, how);
 }
 
 static cudaError_t copy_rows(void *to, size_t to_pitch, const void *from, size_t from_pitch,
-                             size_t width, size_t height, enum cudaMemcpyKind kind, bool wait)
+                             size_t width, size_t height, enum cudaMemcpyKind kind, Queueing how)
 {
     return copy_box(end_at(to, to_pitch, height), end_at(from, from_pitch, height),
-                    (Extent){width, height, 1}, kind, wait);
+                    (Extent){width, height, 1}, kind, how);
 }
 
 cudaError_t standin_copy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
-                         bool wait)
+                         Queueing how)
 {
-    return copy_rows(to, bytes, from, bytes, bytes, 1, kind, wait);
+    return copy_rows(to, bytes, from, bytes, bytes, 1, kind, how);
 }
 
-static cudaError_t copy_3d(const struct cudaMemcpy3DParms *how, bool wait)
+static cudaError_t copy_3d(const struct cudaMemcpy3DParms *box, Queueing how)
 {
-    if (!how || how->srcArray || how->dstArray) // no array can have been made
+    if (!box || box->srcArray || box->dstArray) // no array can have been made
         return cudaErrorInvalidValue;
-    return copy_box(end_of(how->dstPtr, how->dstPos), end_of(how->srcPtr, how->srcPos), how->extent,
-                    how->kind, wait);
+    return copy_box(end_of(box->dstPtr, box->dstPos), end_of(box->srcPtr, box->srcPos), box->extent,
+                    box->kind, how);
 }
 
 cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
 {
-    return CALL(standin_copy(dst, src, count, kind, true));
+    return CALL(standin_copy(dst, src, count, kind, BLOCKING));
 }
 
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
                             cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: standin_copy(dst, src, count, kind, false));
+    return CALL(standin_copy(dst, src, count, kind, IN_STREAM(stream)));
 }
 
 cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)
 {
-    return CALL(dstDevice || srcDevice
-                    ? cudaErrorInvalidDevice
-                    : standin_copy(dst, src, count, cudaMemcpyDeviceToDevice, true));
+    return CALL(standin_check_gpu(dstDevice) ?: standin_check_gpu(srcDevice)
+                    ?: standin_copy(dst, src, count, cudaMemcpyDeviceToDevice, BLOCKING));
+}
+
+cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice,
+                                size_t count, cudaStream_t stream)
+{
+    return CALL(standin_check_gpu(dstDevice) ?: standin_check_gpu(srcDevice)
+                    ?: standin_copy(dst, src, count, cudaMemcpyDeviceToDevice, IN_STREAM(stream)));
 }
 
 cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
                          size_t height, enum cudaMemcpyKind kind)
 {
-    return CALL(copy_rows(dst, dpitch, src, spitch, width, height, kind, true));
+    return CALL(copy_rows(dst, dpitch, src, spitch, width, height, kind, BLOCKING));
 }
 
 cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
                               size_t width, size_t height, enum cudaMemcpyKind kind,
                               cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream)
-                    ?: copy_rows(dst, dpitch, src, spitch, width, height, kind, false));
+    return CALL(copy_rows(dst, dpitch, src, spitch, width, height, kind, IN_STREAM(stream)));
 }
 
 cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)
 {
-    return CALL(copy_3d(p, true));
+    return CALL(copy_3d(p, BLOCKING));
 }
 
 cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: copy_3d(p, false));
+    return CALL(copy_3d(p, IN_STREAM(stream)));
 }
 
 cudaError_t cudaMemset(void *devPtr, int value, size_t count)
 {
-    return CALL(set_box(end_at(devPtr, count, 1), value, (Extent){count, 1, 1}, true));
+    return CALL(set_box(end_at(devPtr, count, 1), value, (Extent){count, 1, 1}, BLOCKING));
 }
 
 cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream)
-                    ?: set_box(end_at(devPtr, count, 1), value, (Extent){count, 1, 1}, false));
+    return CALL(set_box(end_at(devPtr, count, 1), value, (Extent){count, 1, 1}, IN_STREAM(stream)));
 }
 
 cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)
 {
-    return CALL(set_box(end_at(devPtr, pitch, height), value, (Extent){width, height, 1}, true));
+    return CALL(
+        set_box(end_at(devPtr, pitch, height), value, (Extent){width, height, 1}, BLOCKING));
 }
 
 cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height,
                               cudaStream_t stream)
 {
-    return CALL(
-        standin_check_stream(stream)
-            ?: set_box(end_at(devPtr, pitch, height), value, (Extent){width, height, 1}, false));
+    return CALL(set_box(end_at(devPtr, pitch, height), value, (Extent){width, height, 1},
+                        IN_STREAM(stream)));
 }
 
 cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent)
 {
-    return CALL(set_box(end_of(pitchedDevPtr, (struct cudaPos){0}), value, extent, true));
+    return CALL(set_box(end_of(pitchedDevPtr, (struct cudaPos){0}), value, extent, BLOCKING));
 }
 
 cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
                               struct cudaExtent extent, cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream)
-                    ?: set_box(end_of(pitchedDevPtr, (struct cudaPos){0}), value, extent, false));
+    return CALL(
+        set_box(end_of(pitchedDevPtr, (struct cudaPos){0}), value, extent, IN_STREAM(stream)));
+}
+
+#define AS_NODE ((Queueing){.node = &NODE_PLACE})
+
+cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                   const cudaGraphNode_t *pDependencies, size_t numDependencies,
+                                   const struct cudaMemcpy3DParms *pCopyParams)
+{
+    return CALL(copy_3d(pCopyParams, AS_NODE));
+}
+
+cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                     const cudaGraphNode_t *pDependencies, size_t numDependencies,
+                                     void *dst, const void *src, size_t count,
+                                     enum cudaMemcpyKind kind)
+{
+    return CALL(standin_copy(dst, src, count, kind, AS_NODE));
+}
+
+static cudaError_t set_elements(const struct cudaMemsetParams *rows, Queueing how)
+{
+    unsigned size = rows ? rows->elementSize : 0;
+    if (size != 1 && size != 2 && size != 4)
+        return cudaErrorInvalidValue;
+    Extent extent = {rows->width * size, rows->height, 1};
+    End to = end_at(rows->dst, extent.height > 1 ? rows->pitch : extent.width, extent.height);
+    return queue_fill((Fill){to, extent, rows->value, size, false}, how);
+}
+
+cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                   const cudaGraphNode_t *pDependencies, size_t numDependencies,
+                                   const struct cudaMemsetParams *pMemsetParams)
+{
+    return CALL(set_elements(pMemsetParams, AS_NODE));
 }

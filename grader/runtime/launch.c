@@ -1,4 +1,4 @@
-// Launches in all their spellings, and what a program can ask about a kernel.
+// Launches in all their spellings.
 #include "runtime/standin.h"
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
@@ -9,7 +9,6 @@ cudaError_t __cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void *
                                size_t shared_bytes, cudaStream_t stream);
 
 enum { MAX_PARAMETER_BYTES = 32768, MAX_NESTING = 16 };
-enum { WARP = 32, QUARTERS = 4, REGISTER_UNIT = 256 };
 
 typedef struct {
     dim3 grid, block;
@@ -61,37 +60,101 @@ static cudaError_t pack(const WireKernel *kernel, void **arguments, unsigned cha
     return status;
 }
 
-static cudaError_t launch(const void *function, void **arguments, Configuration how)
+// A task's data: only as many of the parameters as the kernel has.
+typedef struct {
+    WireCall call;
+    WireShape shape;
+    _Alignas(uint64_t) unsigned char parameters[MAX_PARAMETER_BYTES];
+} Packed;
+
+static cudaError_t perform(const void *data)
 {
-    static struct {
-        WireShape shape;
-        _Alignas(uint64_t) unsigned char parameters[MAX_PARAMETER_BYTES];
-    } payload;
-    if (how.caller)
-        standin_set_caller(how.caller);
-    Symbol *symbol;
-    cudaError_t status = standin_kernel(function, &symbol);
-    if (status == cudaErrorInvalidDeviceFunction)
-        return standin_note(status, NOTE_LAUNCH_ERROR, "Pass a __global__ function.",
-                            "what is launched is no kernel");
-    if (!status && standin_check_stream(how.stream))
-        return standin_note(
-            cudaErrorInvalidResourceHandle, NOTE_LAUNCH_ERROR,
-            "The stream is the fourth value in <<< >>>, and cudaStreamCreate makes it.",
-            "the launch names a stream that was never created, or is destroyed");
-    if (status || (status = pack(symbol->kernel, arguments, payload.parameters)) ||
-        (status = standin_mirrors_to_device()))
+    cudaError_t status = standin_mirrors_to_device();
+    if (status)
         return status;
-    payload.shape =
-        (WireShape){{how.grid.x, how.grid.y, how.grid.z}, {how.block.x, how.block.y, how.block.z}};
-    WireCall call = {.operation = WIRE_LAUNCH,
-                     .bytes = sizeof payload.shape + symbol->kernel->parameter_bytes,
-                     .words = {symbol->kernel->id, how.shared_bytes, how.cooperative}};
-    status = standin_send(call, &payload);
+    status = standin_send(*(const WireCall *)data, (const char *)data + offsetof(Packed, shape));
     // What CUDA 13.0 gave on an H100 for every shape that cannot be launched.
     if (status == cudaErrorInvalidConfiguration && CUDART_VERSION >= 13000)
         return cudaErrorInvalidValue;
     return standin_defer(status ?: standin_mirrors_to_host());
+}
+
+// The task's data lasts until the next call.
+static cudaError_t prepare(const void *function, void **arguments, Configuration how, Task *task)
+{
+    static Packed packed;
+    WireKernel *kernel;
+    cudaError_t status = standin_kernel(function, &kernel);
+    if (status == cudaErrorInvalidDeviceFunction)
+        return standin_note(status, NOTE_LAUNCH_ERROR, "Pass a __global__ function.",
+                            "what is launched is no kernel");
+    if (status || (status = pack(kernel, arguments, packed.parameters)))
+        return status;
+    packed.shape =
+        (WireShape){{how.grid.x, how.grid.y, how.grid.z}, {how.block.x, how.block.y, how.block.z}};
+    packed.call = (WireCall){.operation = WIRE_LAUNCH,
+                             .bytes = sizeof packed.shape + kernel->parameter_bytes,
+                             .words = {kernel->id, how.shared_bytes, how.cooperative}};
+    *task = (Task){cudaGraphNodeTypeKernel, perform, &packed,
+                   offsetof(Packed, parameters) + kernel->parameter_bytes};
+    return cudaSuccess;
+}
+
+static cudaError_t check_stream(cudaStream_t stream)
+{
+    if (standin_check_stream(stream))
+        return standin_note(
+            cudaErrorInvalidResourceHandle, NOTE_LAUNCH_ERROR,
+            "The stream is the fourth value in <<< >>>, and cudaStreamCreate makes it.",
+            "the launch names a stream that was never created, or is destroyed");
+    if (standin_stream_gpu(stream) != standin_gpu)
+        return standin_note(cudaErrorInvalidResourceHandle, NOTE_LAUNCH_ERROR,
+                            "Call cudaSetDevice before each GPU's launches, and before creating "
+                            "its streams.",
+                            "the launch is on GPU %d, and its stream belongs to GPU %d",
+                            standin_gpu, standin_stream_gpu(stream));
+    return cudaSuccess;
+}
+
+static cudaError_t launch(const void *function, void **arguments, Configuration how)
+{
+    Task task = {0};
+    if (how.caller)
+        standin_set_caller(how.caller);
+    return prepare(function, arguments, how, &task) ?: check_stream(how.stream)
+               ?: standin_submit(how.stream, task);
+}
+
+static cudaError_t prepare_node(const struct cudaKernelNodeParams *given, Task *task)
+{
+    if (!given)
+        return cudaErrorInvalidValue;
+    if (given->extra)
+        standin_refuse("a kernel node's `extra` parameters");
+    Configuration how = {given->gridDim, given->blockDim, given->sharedMemBytes, NULL, false, 0};
+    return prepare(given->func, given->kernelParams, how, task);
+}
+
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                   const cudaGraphNode_t *pDependencies, size_t numDependencies,
+                                   const struct cudaKernelNodeParams *pNodeParams)
+{
+    Task task = {0};
+    return CALL(prepare_node(pNodeParams, &task) ?: standin_add_node(NODE_PLACE, task));
+}
+
+cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
+                                             const struct cudaKernelNodeParams *pNodeParams)
+{
+    Task task = {0};
+    return CALL(!hGraphExec ? cudaErrorInvalidValue : prepare_node(pNodeParams, &task) ?: standin_change_node(hGraphExec, node, task));
+}
+
+cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
+                                         const struct cudaKernelNodeParams *pNodeParams)
+{
+    Task task = {0};
+    return CALL(prepare_node(pNodeParams, &task) ?: standin_change_node(NULL, node, task));
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
@@ -140,116 +203,4 @@ static Configuration configuration_of(const cudaLaunchConfig_t *config)
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)
 {
     return CALL(config ? launch(func, args, configuration_of(config)) : cudaErrorInvalidValue);
-}
-
-static struct cudaFuncAttributes attributes_of(const WireKernel *kernel)
-{
-    const int32_t *device = standin_device()->attributes;
-    return (struct cudaFuncAttributes){
-        .sharedSizeBytes = kernel->shared_bytes,
-        .constSizeBytes = kernel->constant_bytes,
-        .localSizeBytes = kernel->local_bytes,
-        .maxThreadsPerBlock = (int)kernel->max_threads,
-        .numRegs = (int)kernel->registers,
-        .ptxVersion = (int)kernel->arch,
-        .binaryVersion = 10 * device[cudaDevAttrComputeCapabilityMajor] +
-                         device[cudaDevAttrComputeCapabilityMinor],
-        .maxDynamicSharedSizeBytes = (int)kernel->max_dynamic_shared_bytes,
-        .preferredShmemCarveout = cudaSharedmemCarveoutDefault};
-}
-
-cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
-{
-    Symbol *symbol;
-    return CALL(standin_kernel(func, &symbol) ?: GIVE(attr, attributes_of(symbol->kernel)));
-}
-
-static cudaError_t set_attribute(WireKernel *kernel, enum cudaFuncAttribute attribute, int value)
-{
-    if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout)
-        return value >= -1 && value <= 100 ? cudaSuccess : cudaErrorInvalidValue;
-    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
-        standin_refuse("cudaFuncSetAttribute for clusters");
-    if (value < 0)
-        return cudaErrorInvalidValue;
-    if ((uint32_t)value == kernel->max_dynamic_shared_bytes)
-        return cudaSuccess;
-    WireCall call = {.operation = WIRE_ALLOW_SHARED, .words = {kernel->id, value}};
-    cudaError_t status = standin_ask(call, NULL, NULL);
-    if (!status)
-        kernel->max_dynamic_shared_bytes = value;
-    return status;
-}
-
-cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr, int value)
-{
-    Symbol *symbol;
-    return CALL(standin_kernel(func, &symbol) ?: set_attribute(symbol->kernel, attr, value));
-}
-
-cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig UNUSED)
-{
-    Symbol *symbol;
-    return CALL(standin_kernel(func, &symbol));
-}
-
-cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config UNUSED)
-{
-    Symbol *symbol;
-    return CALL(standin_kernel(func, &symbol));
-}
-
-static size_t round_up(size_t value, size_t unit)
-{
-    return (value + unit - 1) / unit * unit;
-}
-
-// Lowers `blocks` to as many as `supply` serves.
-static void limit_by(size_t *blocks, size_t supply, size_t demand)
-{
-    if (demand && supply / demand < *blocks)
-        *blocks = supply / demand;
-}
-
-// A warp's registers come in units of 256, from one of a multiprocessor's four quarters.
-static int resident_blocks(const WireKernel *kernel, size_t threads, size_t dynamic_bytes)
-{
-    const int32_t *device = standin_device()->attributes;
-    if (threads > kernel->max_threads || dynamic_bytes > kernel->max_dynamic_shared_bytes)
-        return 0;
-    size_t warps = round_up(threads, WARP) / WARP;
-    size_t warps_in_quarter = device[cudaDevAttrMaxRegistersPerMultiprocessor] / QUARTERS /
-                              round_up((kernel->registers ?: 1) * WARP, REGISTER_UNIT);
-    size_t shared_bytes =
-        kernel->shared_bytes + dynamic_bytes + device[cudaDevAttrReservedSharedMemoryPerBlock];
-    size_t shared_unit = device[cudaDevAttrComputeCapabilityMajor] < 8 ? 256 : 128;
-    size_t blocks = device[cudaDevAttrMaxBlocksPerMultiprocessor];
-    limit_by(&blocks, device[cudaDevAttrMaxThreadsPerMultiProcessor], warps * WARP);
-    limit_by(&blocks, QUARTERS * warps_in_quarter, warps);
-    limit_by(&blocks, device[cudaDevAttrMaxSharedMemoryPerMultiprocessor],
-             round_up(shared_bytes, shared_unit));
-    return (int)blocks;
-}
-
-static cudaError_t occupancy(int *blocks, const void *function, int threads, size_t dynamic_bytes)
-{
-    Symbol *symbol;
-    if (threads <= 0)
-        return cudaErrorInvalidValue;
-    return standin_kernel(function, &symbol)
-               ?: GIVE(blocks, resident_blocks(symbol->kernel, threads, dynamic_bytes));
-}
-
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func,
-                                                          int blockSize, size_t dynamicSMemSize)
-{
-    return CALL(occupancy(numBlocks, func, blockSize, dynamicSMemSize));
-}
-
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func,
-                                                                   int blockSize,
-                                                                   size_t dynamicSMemSize,
-                                                                   unsigned flags UNUSED)
-{
-    return CALL(occupancy(numBlocks, func, blockSize, dynamicSMemSize));
 }

@@ -25,13 +25,36 @@ static cudaError_t allocate(void **pointer, size_t bytes)
     if (status || !bytes)
         return status;
     status = standin_ask((WireCall){.operation = WIRE_ALLOCATE, .words = {bytes}}, NULL, &answer);
+    if (!status)
+        standin_hold(answer.words[0], bytes, true);
     return status ?: GIVE(pointer, (void *)answer.words[0]);
+}
+
+static cudaError_t check_captures(void)
+{
+    return standin_check_captures(FORBIDDEN_UNLESS_RELAXED, "allocating or freeing");
+}
+
+static cudaError_t check_allocator_stream(cudaStream_t stream)
+{
+    if (standin_is_capturing(stream))
+        standin_refuse("allocating or freeing in a graph");
+    return standin_check_stream(stream);
+}
+
+static cudaError_t allocate_in_stream(void **pointer, size_t bytes, cudaStream_t stream)
+{
+    int gpu = standin_gpu;
+    standin_gpu = standin_stream_gpu(stream);
+    cudaError_t status = allocate(pointer, bytes);
+    standin_gpu = gpu;
+    return status;
 }
 
 static cudaError_t share(void **pointer, size_t bytes, bool managed)
 {
     WireAnswer answer = {.status = cudaErrorUnknown};
-    cudaError_t status = GIVE(pointer, NULL);
+    cudaError_t status = GIVE(pointer, NULL) ?: check_captures();
     if (status || !bytes)
         return status;
     status =
@@ -74,6 +97,7 @@ static cudaError_t release(void *pointer)
         return unshare_memory(pointer, "cudaFree");
     if (is_pinned(pointer))
         return not_allocated("cudaFree");
+    standin_let_go((uintptr_t)pointer);
     return standin_send((WireCall){.operation = WIRE_RELEASE, .words = {(uintptr_t)pointer}}, NULL);
 }
 
@@ -92,17 +116,17 @@ static cudaError_t allocate_rows(void **pointer, size_t *pitch, size_t width, si
     if (padded < width || __builtin_mul_overflow(padded, height, &bytes) ||
         __builtin_mul_overflow(bytes, depth, &bytes))
         return cudaErrorMemoryAllocation;
-    return GIVE(pitch, padded) ?: allocate(pointer, bytes);
+    return GIVE(pitch, padded) ?: check_captures() ?: allocate(pointer, bytes);
 }
 
 cudaError_t cudaMalloc(void **devPtr, size_t size)
 {
-    return CALL(allocate(devPtr, size));
+    return CALL(check_captures() ?: allocate(devPtr, size));
 }
 
 cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)
 {
-    return CALL(standin_check_stream(hStream) ?: allocate(devPtr, size));
+    return CALL(check_allocator_stream(hStream) ?: allocate_in_stream(devPtr, size, hStream));
 }
 
 cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)
@@ -134,12 +158,12 @@ cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned flags UNUSED)
 
 cudaError_t cudaFree(void *devPtr)
 {
-    return CALL(wait_and_release(devPtr));
+    return CALL(check_captures() ?: wait_and_release(devPtr));
 }
 
 cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
 {
-    return CALL(standin_check_stream(hStream) ?: release(devPtr));
+    return CALL(check_allocator_stream(hStream) ?: release(devPtr));
 }
 
 cudaError_t cudaFreeHost(void *ptr)
@@ -176,7 +200,7 @@ static struct cudaPointerAttributes attributes_of(const void *pointer)
     bool known = type != cudaMemoryTypeUnregistered;
     return (struct cudaPointerAttributes){
         .type = type,
-        .device = known ? 0 : cudaInvalidDeviceId,
+        .device = known ? standin_holder(pointer) : cudaInvalidDeviceId,
         .devicePointer = known ? (void *)pointer : NULL,
         .hostPointer = type == cudaMemoryTypeDevice ? NULL : (void *)pointer};
 }
@@ -189,6 +213,8 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
 static cudaError_t reset(void)
 {
     standin_wait();
+    if (standin_reset_one_of_several())
+        return cudaSuccess;
     standin_mirrors_reset();
     munmap((void *)WIRE_PINNED_WINDOW, 2 * WIRE_WINDOW_BYTES);
     standin_share_count = 0;
@@ -257,11 +283,10 @@ cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t l
     return CALL(standin_check_stream(stream) ?: advise(devPtr));
 }
 
-// There is one pool, the device's, and it needs no tuning.
+// All GPUs have the same pool, and it needs no tuning.
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)
 {
-    return CALL(device ? cudaErrorInvalidDevice
-                       : GIVE(memPool, (cudaMemPool_t)&standin_share_count));
+    return CALL(standin_check_gpu(device) ?: GIVE(memPool, (cudaMemPool_t)&standin_share_count));
 }
 
 cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)

@@ -32,7 +32,7 @@ cudaError_t standin_mirror_variable(uint64_t address, size_t bytes)
     if (mmap(page, slack + bytes, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != page)
         return cudaErrorMemoryAllocation;
-    add((Mirror){(char *)address, address, bytes, true});
+    add((Mirror){(char *)address, address, bytes, true, 0});
     return standin_read((void *)address, address, bytes);
 }
 
@@ -48,7 +48,10 @@ cudaError_t standin_mirror_translate(uint64_t *word)
         if (status)
             return status;
         mirror->device = answer.words[0];
+        mirror->gpu = standin_gpu;
     }
+    if (mirror->gpu != standin_gpu)
+        standin_refuse("registered memory in kernels on several GPUs");
     *word += mirror->device - (uintptr_t)mirror->host;
     return cudaSuccess;
 }

@@ -69,22 +69,26 @@ static Symbol *find(const Symbols *symbols, const void *host)
 
 static cudaError_t ask_about(WireOperation operation, const Symbol *symbol, WireAnswer *answer)
 {
+    // Every other GPU would have a copy of its own.
+    for (size_t i = 0; standin_gpu && i < variables.count; i++)
+        if (variables.list[i].managed && variables.list[i].image == symbol->image)
+            standin_refuse("a __managed__ variable on any GPU but the first");
     WireCall call = {operation, strlen(symbol->name), 0, {symbol->image}};
     return standin_ask(call, symbol->name, answer);
 }
 
 static cudaError_t locate(Symbol *variable)
 {
+    uint64_t *address = &variable->addresses[standin_gpu];
     WireAnswer answer;
-    cudaError_t status =
-        variable->address ? cudaSuccess : ask_about(WIRE_SYMBOL, variable, &answer);
-    if (status || variable->address)
+    cudaError_t status = *address ? cudaSuccess : ask_about(WIRE_SYMBOL, variable, &answer);
+    if (status || *address)
         return status;
-    variable->address = answer.words[0];
+    *address = answer.words[0];
     variable->bytes = answer.words[1];
-    if (variable->managed &&
-        !(status = standin_mirror_variable(variable->address, variable->bytes)))
-        variable->host = *variable->managed = (void *)variable->address;
+    standin_hold(*address, variable->bytes, false);
+    if (variable->managed && !(status = standin_mirror_variable(*address, variable->bytes)))
+        variable->host = *variable->managed = (void *)*address;
     return status;
 }
 
@@ -99,19 +103,18 @@ char __cudaInitModule(void **handle UNUSED)
     return standin_leave(cudaSuccess) == cudaSuccess;
 }
 
-cudaError_t standin_kernel(const void *function, Symbol **found)
+cudaError_t standin_kernel(const void *function, WireKernel **found)
 {
-    Symbol *symbol = *found = find(&kernels, function);
+    Symbol *symbol = find(&kernels, function);
     if (!symbol)
         return cudaErrorInvalidDeviceFunction;
+    WireKernel **kernel = &symbol->kernels[standin_gpu];
     WireAnswer answer;
-    cudaError_t status = symbol->kernel ? cudaSuccess : ask_about(WIRE_KERNEL, symbol, &answer);
-    if (status || symbol->kernel)
-        return status;
-    if (!(symbol->kernel = malloc(answer.bytes)))
-        return cudaErrorMemoryAllocation;
-    memcpy(symbol->kernel, standin_data(), answer.bytes);
-    return cudaSuccess;
+    cudaError_t status = *kernel ? cudaSuccess : ask_about(WIRE_KERNEL, symbol, &answer);
+    if (!status && !*kernel)
+        *kernel = standin_duplicate(standin_data(), answer.bytes);
+    *found = *kernel;
+    return status;
 }
 
 bool standin_is_variable(const void *host)
@@ -135,7 +138,7 @@ static cudaError_t find_range(const void *symbol, size_t offset, size_t bytes, c
     cudaError_t status = find_variable(symbol, &variable);
     if (status)
         return status;
-    *address = (char *)variable->address + offset;
+    *address = (char *)variable->addresses[standin_gpu] + offset;
     if (offset <= variable->bytes && bytes <= variable->bytes - offset)
         return cudaSuccess;
     return standin_note(cudaErrorInvalidValue, NOTE_BOUNDS_ERROR,
@@ -152,51 +155,52 @@ static cudaError_t wrong_direction(void)
 }
 
 static cudaError_t copy_to(const void *symbol, const void *from, size_t bytes, size_t offset,
-                           enum cudaMemcpyKind kind, bool wait)
+                           enum cudaMemcpyKind kind, Queueing how)
 {
     char *to = NULL;
     if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost)
         return wrong_direction();
-    return find_range(symbol, offset, bytes, &to) ?: standin_copy(to, from, bytes, kind, wait);
+    return find_range(symbol, offset, bytes, &to) ?: standin_copy(to, from, bytes, kind, how);
 }
 
 static cudaError_t copy_from(void *to, const void *symbol, size_t bytes, size_t offset,
-                             enum cudaMemcpyKind kind, bool wait)
+                             enum cudaMemcpyKind kind, Queueing how)
 {
     char *from = NULL;
     if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice)
         return wrong_direction();
-    return find_range(symbol, offset, bytes, &from) ?: standin_copy(to, from, bytes, kind, wait);
+    return find_range(symbol, offset, bytes, &from) ?: standin_copy(to, from, bytes, kind, how);
 }
 
 cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset,
                                enum cudaMemcpyKind kind)
 {
-    return CALL(copy_to(symbol, src, count, offset, kind, true));
+    return CALL(copy_to(symbol, src, count, offset, kind, BLOCKING));
 }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count,
                                     size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: copy_to(symbol, src, count, offset, kind, false));
+    return CALL(copy_to(symbol, src, count, offset, kind, IN_STREAM(stream)));
 }
 
 cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset,
                                  enum cudaMemcpyKind kind)
 {
-    return CALL(copy_from(dst, symbol, count, offset, kind, true));
+    return CALL(copy_from(dst, symbol, count, offset, kind, BLOCKING));
 }
 
 cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset,
                                       enum cudaMemcpyKind kind, cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: copy_from(dst, symbol, count, offset, kind, false));
+    return CALL(copy_from(dst, symbol, count, offset, kind, IN_STREAM(stream)));
 }
 
 cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)
 {
     Symbol *variable;
-    return CALL(find_variable(symbol, &variable) ?: GIVE(devPtr, (void *)variable->address));
+    return CALL(find_variable(symbol, &variable)
+                    ?: GIVE(devPtr, (void *)variable->addresses[standin_gpu]));
 }
 
 cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)

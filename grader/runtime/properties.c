@@ -1,4 +1,4 @@
-// The one device, its properties and its settings.
+// The properties and the settings, which are the same for every GPU.
 #include <stdio.h>
 
 #include "runtime/standin.h"
@@ -21,11 +21,6 @@ const WireDevice *standin_device(void)
     if (answer.bytes)
         memcpy(&device, standin_data(), sizeof device);
     return &device;
-}
-
-static cudaError_t check_device(int device)
-{
-    return device == 0 ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
 static struct cudaDeviceProp properties(void)
@@ -102,40 +97,15 @@ static struct cudaDeviceProp properties(void)
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
 {
-    return QUERY(check_device(device) ?: GIVE(prop, properties()));
+    return QUERY(standin_check_gpu(device) ?: GIVE(prop, properties()));
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)
 {
-    return QUERY(check_device(device)
+    return QUERY(standin_check_gpu(device)
                      ?: attr < 1 || (int)attr >= WIRE_ATTRIBUTES
                         ? cudaErrorInvalidValue
                         : GIVE(value, standin_device()->attributes[attr]));
-}
-
-cudaError_t cudaGetDeviceCount(int *count)
-{
-    return QUERY(GIVE(count, 1));
-}
-
-cudaError_t cudaGetDevice(int *device)
-{
-    return QUERY(GIVE(device, 0));
-}
-
-cudaError_t cudaSetDevice(int device)
-{
-    return QUERY(check_device(device));
-}
-
-cudaError_t cudaInitDevice(int device, unsigned deviceFlags UNUSED, unsigned flags UNUSED)
-{
-    return QUERY(check_device(device));
-}
-
-cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)
-{
-    return QUERY(prop ? GIVE(device, 0) : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags)
@@ -160,23 +130,7 @@ static cudaError_t name_bus(char *name, int size)
 
 cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)
 {
-    return QUERY(check_device(device) ?: name_bus(pciBusId, len));
-}
-
-cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)
-{
-    return QUERY(check_device(device | peerDevice) ?: GIVE(canAccessPeer, 0));
-}
-
-// The only device is not its own peer.
-cudaError_t cudaDeviceEnablePeerAccess(int peerDevice UNUSED, unsigned flags UNUSED)
-{
-    return CALL(cudaErrorInvalidDevice);
-}
-
-cudaError_t cudaDeviceDisablePeerAccess(int peerDevice UNUSED)
-{
-    return CALL(cudaErrorInvalidDevice);
+    return QUERY(standin_check_gpu(device) ?: name_bus(pciBusId, len));
 }
 
 cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)

@@ -23,6 +23,14 @@
 // Gives a value through a pointer that the caller passed.
 #define GIVE(place, value) ((place) ? (*(place) = (value), cudaSuccess) : cudaErrorInvalidValue)
 
+// Work for a stream, which runs at once or becomes a graph's node. A node keeps a copy of `data`.
+typedef struct {
+    enum cudaGraphNodeType type;
+    cudaError_t (*perform)(const void *data);
+    const void *data;
+    size_t bytes;
+} Task;
+
 // errors.c
 
 void standin_enter(const void *return_address);
@@ -66,6 +74,7 @@ cudaError_t standin_note(cudaError_t status, WireNote note, const char *fix, con
 
 // Makes room for one more element. The program ends if there is none.
 void *standin_grow(void *array, size_t count, size_t element_bytes);
+void *standin_duplicate(const void *data, size_t bytes);
 
 // stack.c
 
@@ -88,6 +97,7 @@ typedef struct {
     uint64_t device; // 0 until a kernel needs it
     size_t bytes;
     bool managed;
+    int gpu; // that holds the copy
 } Mirror;
 
 // The mirror that holds this address on either side, or NULL.
@@ -103,6 +113,64 @@ cudaError_t standin_mirrors_to_device(void);
 cudaError_t standin_mirrors_to_host(void);
 void standin_mirrors_reset(void);
 
+// graphs.c
+
+// Where a new node goes. NODE_PLACE takes it from the parameters of any cudaGraphAdd...Node.
+typedef struct {
+    cudaGraphNode_t *made;
+    cudaGraph_t graph;
+    const cudaGraphNode_t *after;
+    size_t count;
+} NodePlace;
+
+#define NODE_PLACE ((NodePlace){pGraphNode, graph, pDependencies, numDependencies})
+
+cudaError_t standin_add_node(NodePlace place, Task task);
+
+// In that instance, or in the node's own graph if it is NULL.
+cudaError_t standin_change_node(cudaGraphExec_t instance, cudaGraphNode_t handle, Task task);
+
+// Whether every node of a captured graph is one of these, or comes before one.
+bool standin_leads_to(cudaGraph_t handle, const cudaGraphNode_t *last, size_t count);
+
+// capture.c: a call that a capture forbids spoils it. `what` names the call, as "waiting" would.
+
+// Checks the stream, and runs or captures the task.
+cudaError_t standin_submit(cudaStream_t stream, Task task);
+bool standin_is_capturing(cudaStream_t stream);
+
+// Checks the stream, for work that cannot be captured.
+cudaError_t standin_use_outside_capture(cudaStream_t stream, const char *what);
+
+// For a call that no stream orders.
+typedef enum { FORBIDDEN_UNLESS_RELAXED, FORBIDDEN_IN_ANY_MODE } Strictness;
+cudaError_t standin_check_captures(Strictness strictness, const char *what);
+
+cudaError_t standin_capture_record(cudaEvent_t event, cudaStream_t stream);
+cudaError_t standin_capture_wait(cudaStream_t stream, cudaEvent_t event, bool recorded);
+cudaError_t standin_check_event_is_real(cudaEvent_t event, bool waits); // and not captured
+
+// For a handle that is destroyed, since its number is used again.
+void standin_forget_event(cudaEvent_t event);
+void standin_forget_stream(cudaStream_t stream);
+
+// gpus.c
+
+extern _Thread_local int standin_gpu; // this thread's
+
+cudaError_t standin_check_gpu(int gpu);
+
+// Tells the server of a change of GPU or of its peers, before the next call.
+void standin_announce_gpu(void);
+
+// Device memory, and the GPU that it lies on.
+void standin_hold(uint64_t address, uint64_t bytes, bool allocated);
+void standin_let_go(uint64_t address);
+int standin_holder(const void *pointer);
+
+// Frees this GPU's memory, unless it is the only one.
+bool standin_reset_one_of_several(void);
+
 // copy.c
 
 typedef enum { ON_HOST, ON_DEVICE, ON_BOTH, ON_MIRROR } Place;
@@ -111,9 +179,18 @@ Place standin_place_of(const void *pointer);
 cudaError_t standin_write(uint64_t to, const void *from, size_t bytes);
 cudaError_t standin_read(void *to, uint64_t from, size_t bytes);
 
-// cudaMemcpy, or with `wait` false cudaMemcpyAsync.
+// How a copy or a set is queued.
+typedef struct {
+    cudaStream_t stream;
+    bool wait;
+    const NodePlace *node; // if it is added to a graph instead
+} Queueing;
+
+#define BLOCKING ((Queueing){.wait = true})
+#define IN_STREAM(given) ((Queueing){.stream = (given)})
+
 cudaError_t standin_copy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
-                         bool wait);
+                         Queueing how);
 
 // modules.c
 
@@ -121,17 +198,20 @@ typedef struct {
     const void *host; // the function or variable that stands for it in host code
     const char *name;
     uint32_t image;
-    WireKernel *kernel;      // once asked for
-    uint64_t address, bytes; // of a variable, once asked for
-    void **managed;          // where host code looks for a managed variable's address
+    void **managed; // where host code looks for a managed variable's address
+    // Each GPU has its own, known once it is asked for.
+    WireKernel *kernels[WIRE_MAX_GPUS];
+    uint64_t addresses[WIRE_MAX_GPUS], bytes; // of a variable
 } Symbol;
 
-cudaError_t standin_kernel(const void *function, Symbol **found);
+cudaError_t standin_kernel(const void *function, WireKernel **found);
 bool standin_is_variable(const void *host);
 
 // streams.c
 
 cudaError_t standin_check_stream(cudaStream_t stream);
+int standin_stream_gpu(cudaStream_t stream);
+bool standin_stream_blocks(cudaStream_t stream); // it waits for the default stream
 
 // properties.c
 

@@ -6,9 +6,9 @@
 enum { FIRST_STREAM = 0x10000000, FIRST_EVENT = 0x20000000 };
 
 typedef struct {
-    bool live, recorded;
+    bool live, recorded, timed;
     unsigned flags;
-    int priority;
+    int priority, gpu;
 } Handle;
 
 typedef struct {
@@ -29,7 +29,8 @@ static cudaError_t create(Handles *handles, void **made, unsigned flags, int pri
         return made ? cudaErrorMemoryAllocation : cudaErrorInvalidValue;
     if (index == handles->count)
         handles->list = standin_grow(handles->list, handles->count++, sizeof(Handle));
-    handles->list[index] = (Handle){.live = true, .flags = flags, .priority = priority};
+    handles->list[index] =
+        (Handle){.live = true, .flags = flags, .priority = priority, .gpu = standin_gpu};
     handles->lowest_free = index + 1;
     *made = (void *)(handles->first + index);
     return cudaSuccess;
@@ -66,7 +67,17 @@ cudaError_t standin_check_stream(cudaStream_t stream)
 static Handle about_stream(cudaStream_t stream)
 {
     const Handle *handle = find(&streams, stream);
-    return handle ? *handle : (Handle){0};
+    return handle ? *handle : (Handle){.gpu = standin_gpu};
+}
+
+int standin_stream_gpu(cudaStream_t stream)
+{
+    return about_stream(stream).gpu;
+}
+
+bool standin_stream_blocks(cudaStream_t stream)
+{
+    return !(about_stream(stream).flags & cudaStreamNonBlocking);
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority)
@@ -88,7 +99,7 @@ cudaError_t cudaStreamCreate(cudaStream_t *pStream)
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream)
 {
-    return CALL(destroy(&streams, stream));
+    return CALL(destroy(&streams, stream) ?: (standin_forget_stream(stream), cudaSuccess));
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned *flags)
@@ -109,7 +120,7 @@ cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)
 #if CUDART_VERSION >= 12080
 cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)
 {
-    return CALL(standin_check_stream(hStream) ?: GIVE(device, 0));
+    return CALL(standin_check_stream(hStream) ?: GIVE(device, standin_stream_gpu(hStream)));
 }
 #endif
 
@@ -120,19 +131,15 @@ cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaStreamAttrID attr U
     return CALL(standin_check_stream(hStream));
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus)
-{
-    return CALL(standin_check_stream(stream) ?: GIVE(pCaptureStatus, cudaStreamCaptureStatusNone));
-}
-
 cudaError_t cudaDeviceSynchronize(void)
 {
-    return CALL(standin_synchronize());
+    return CALL(standin_check_captures(FORBIDDEN_IN_ANY_MODE, "waiting for the device")
+                    ?: standin_synchronize());
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: standin_synchronize());
+    return CALL(standin_use_outside_capture(stream, "waiting for a stream") ?: standin_check_captures(FORBIDDEN_UNLESS_RELAXED, "waiting for a stream") ?: standin_synchronize());
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream)
@@ -140,24 +147,62 @@ cudaError_t cudaStreamQuery(cudaStream_t stream)
     return cudaStreamSynchronize(stream);
 }
 
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags UNUSED)
+static cudaError_t wait_for_event(cudaStream_t stream, cudaEvent_t event, unsigned flags)
 {
-    return CALL(standin_check_stream(stream) ?: check(&events, event));
+    const Handle *handle = find(&events, event);
+    if (flags && standin_is_capturing(stream))
+        standin_refuse("an external event in a graph");
+    return handle ? standin_capture_wait(stream, event, handle->recorded)
+                  : cudaErrorInvalidResourceHandle;
 }
 
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
+{
+    return CALL(standin_check_stream(stream) ?: wait_for_event(stream, event, flags));
+}
+
+static cudaError_t call_host(const void *data)
+{
+    const struct cudaHostNodeParams *call = data;
+    cudaError_t status = standin_wait();
+    if (!status)
+        call->fn(call->userData);
+    return status;
+}
+
+static Task host_task(const struct cudaHostNodeParams *call)
+{
+    return (Task){cudaGraphNodeTypeHost, call_host, call, sizeof *call};
+}
+
+// Unless it is captured, the function runs outside the lock, since it may wait for another thread.
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
 {
-    cudaError_t status = CALL(!fn ? cudaErrorInvalidValue : standin_check_stream(stream) ?: standin_wait());
-    if (status == cudaSuccess && fn)
+    bool captured = false;
+    cudaError_t status = CALL(
+        !fn ? cudaErrorInvalidValue
+        : (captured = standin_is_capturing(stream))
+            ? standin_submit(stream, host_task(&(struct cudaHostNodeParams){fn, userData}))
+            : standin_use_outside_capture(stream, "a host function") ?: standin_wait());
+    if (status == cudaSuccess && fn && !captured)
         fn(userData);
     return status;
+}
+
+cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                                 const cudaGraphNode_t *pDependencies, size_t numDependencies,
+                                 const struct cudaHostNodeParams *pNodeParams)
+{
+    return CALL(pNodeParams && pNodeParams->fn
+                    ? standin_add_node(NODE_PLACE, host_task(pNodeParams))
+                    : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
                                   void *userData, unsigned flags)
 {
     cudaError_t status = CALL(!callback || flags ? cudaErrorInvalidValue
-                                                 : standin_check_stream(stream) ?: standin_wait());
+                                                 : standin_use_outside_capture(stream, "a callback") ?: standin_wait());
     if (status == cudaSuccess && callback)
         callback(stream, status, userData);
     return status;
@@ -176,32 +221,40 @@ cudaError_t cudaEventCreate(cudaEvent_t *event)
 
 cudaError_t cudaEventDestroy(cudaEvent_t event)
 {
-    return CALL(destroy(&events, event));
+    return CALL(destroy(&events, event) ?: (standin_forget_event(event), cudaSuccess));
 }
 
-static cudaError_t record(cudaEvent_t event)
+static cudaError_t record(cudaEvent_t event, cudaStream_t stream, unsigned flags)
 {
     Handle *handle = find(&events, event);
-    if (!handle)
+    if (!handle || handle->gpu != standin_stream_gpu(stream))
         return cudaErrorInvalidResourceHandle;
-    handle->recorded = !(handle->flags & cudaEventDisableTiming);
+    if (flags && standin_is_capturing(stream))
+        standin_refuse("an external event in a graph");
+    cudaError_t status = standin_capture_record(event, stream);
+    if (status)
+        return status;
+    handle->recorded = !standin_is_capturing(stream);
+    handle->timed = handle->recorded && !(handle->flags & cudaEventDisableTiming);
     WireCall call = {.operation = WIRE_RECORD, .words = {handle - events.list}};
-    return handle->recorded ? standin_send(call, NULL) : cudaSuccess;
+    return handle->timed ? standin_send(call, NULL) : cudaSuccess;
+}
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags)
+{
+    return CALL(standin_check_stream(stream) ?: record(event, stream, flags));
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: record(event));
-}
-
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags UNUSED)
-{
-    return cudaEventRecord(event, stream);
+    return CALL(standin_check_stream(stream) ?: record(event, stream, 0));
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
-    return CALL(check(&events, event) ?: standin_synchronize());
+    return CALL(check(&events, event) ?: standin_check_event_is_real(event, true)
+                    ?: standin_check_captures(FORBIDDEN_UNLESS_RELAXED, "waiting for an event")
+                    ?: standin_synchronize());
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event)
@@ -211,7 +264,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event)
 
 static cudaError_t elapsed(float *milliseconds, const Handle *start, const Handle *stop)
 {
-    if (!start || !stop || !start->recorded || !stop->recorded)
+    if (!start || !stop || !start->timed || !stop->timed || start->gpu != stop->gpu)
         return cudaErrorInvalidResourceHandle;
     WireCall call = {.operation = WIRE_ELAPSED, .words = {start - events.list, stop - events.list}};
     return standin_ask(call, NULL, NULL) ?: GIVE(milliseconds, *(const float *)standin_data());
@@ -219,5 +272,5 @@ static cudaError_t elapsed(float *milliseconds, const Handle *start, const Handl
 
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
 {
-    return CALL(elapsed(ms, find(&events, start), find(&events, end)));
+    return CALL(standin_check_event_is_real(start, false) ?: standin_check_event_is_real(end, false) ?: elapsed(ms, find(&events, start), find(&events, end)));
 }

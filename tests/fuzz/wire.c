@@ -91,12 +91,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int ends[2];
     if (size == 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return 0;
-    Device *device = cpu_device_new(&(CpuOptions){.jobs = 1, .memory_bytes = 4 << 20, .arch = 75});
+    Device *device =
+        cpu_device_new(&(CpuOptions){.jobs = 1, .memory_bytes = 4 << 20, .gpus = 2, .arch = 75});
     Image image = {.ptx = PTX};
     if (device->ops->load(device, &image) != cudaSuccess)
         abort();
     cpu_device_budget(device, 100000);
-    Player player = {.server = server_new(device, ends[0], &(ServerOptions){.spin = data[0] & 1})};
+    Player player = {
+        .server = server_new(device, ends[0], &(ServerOptions){.spin = data[0] & 1, .gpus = 2})};
     player.server->graded = data[0] & 2;
 
     size_t at = 1;

@@ -278,7 +278,7 @@ static void last_error()
     NEED(cudaPeekAtLastError() == cudaErrorMemoryAllocation);
     NEED(cudaGetLastError() == cudaErrorMemoryAllocation);
     OK(cudaGetLastError());
-    NEED(cudaSetDevice(1) == cudaErrorInvalidDevice);
+    NEED(cudaSetDevice(99) == cudaErrorInvalidDevice);
     NEED(!strcmp(cudaGetErrorString(cudaGetLastError()), "invalid device ordinal"));
     NEED(!strcmp(cudaGetErrorName(cudaErrorIllegalAddress), "cudaErrorIllegalAddress"));
 }
