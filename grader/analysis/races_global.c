@@ -161,8 +161,8 @@ static bool pay(const Visit *visit, uint8_t *paid, uint8_t wanted)
     uint64_t bytes =
         ((owed & PAID_WRITES ? sizeof(Record) : 0) + (owed & PAID_READERS ? sizeof(Readers) : 0))
         << STRIPE_SHIFT;
-    if ((grid->races.record_bytes += bytes) > grid->machine->record_limit) {
-        grid->races.record_bytes -= bytes;
+    if (atomic_fetch_add(&grid->races.record_bytes, bytes) + bytes > grid->machine->record_limit) {
+        atomic_fetch_sub(&grid->races.record_bytes, bytes);
         give_up(visit);
         return false;
     }

@@ -232,24 +232,25 @@ static bool leave_behind(Warp *warp, Strand *strand, const Op *op, uint32_t skip
     return true;
 }
 
-LANE_HELPER const Op *join_of(const Op *ops, const Strand *strand)
+LANE_HELPER uint32_t join_of(const Strand *strand)
 {
-    return strand->join && strand->join->frame == strand->frame ? ops + strand->join->pc : NULL;
+    return strand->join && strand->join->frame == strand->frame ? strand->join->pc : NO_JOIN;
 }
 
 FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand *strand, uint32_t allowance)
 {
     Worker *worker = warp->block->worker;
     Frame *frame = strand->frame;
-    const Op *ops = worker->ops, *op = ops + strand->pc, *join = join_of(ops, strand);
+    const Op *ops = worker->ops, *op = ops + strand->pc;
+    uint32_t join = join_of(strand);
     uint8_t *const bases[2] = {frame->registers, worker->constants};
     size_t kind = kind_of(worker, strand);
 
     for (uint32_t spent = 0;;) {
-        if (G_UNLIKELY(op == join)) {
+        if (G_UNLIKELY(op->site == join)) {
             if (!warp_pass_join(warp, strand))
                 return pause_at(warp, strand, op), spent;
-            join = join_of(ops, strand), kind = kind_of(worker, strand);
+            join = join_of(strand), kind = kind_of(worker, strand);
             continue;
         }
         spent += op->counted;
@@ -305,7 +306,7 @@ FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand *strand, uint32_t allow
             }
             if (taken != strand->lanes && spent < allowance &&
                 leave_behind(warp, strand, op, taken)) {
-                op++, join = join_of(ops, strand), kind = STRAND_PARTIAL;
+                op++, join = join_of(strand), kind = STRAND_PARTIAL;
                 continue;
             }
         }

@@ -21,6 +21,9 @@ struct Route {
     uint64_t least, room;   // offsets from `least` to `least + room` keep all lanes in the array
     Allocation *allocation; // or NULL for shared memory
     Route *next;            // of this site, for other lanes
+    uint64_t last_offset;   // to foresee the next
+    uint32_t site, misses;
+    uint32_t array; // an index into the shared arrays
     int32_t stride;
     uint32_t reach;  // the bytes from the lowest lane's first to the highest lane's last
     int32_t lowest;  // the least of `steps`
@@ -32,11 +35,8 @@ struct Route {
     _Alignas(SLOT_ALIGN) int32_t steps[LANES]; // each lane's distance from the leader; 0 if idle
     int32_t chosen[LANES];                     // all ones for an active lane
     int64_t wide_steps[LANES], wide_chosen[LANES];
-    uint64_t last_offset;
     // Requests that are not counted yet, by where in a wavefront the leader was.
     uint64_t repeats[WAVEFRONT_BYTES];
-    uint32_t site, misses;
-    uint32_t array; // an index into the shared arrays
 };
 
 // After resolve() has found all of an access's lanes in this one target.

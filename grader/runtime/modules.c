@@ -109,7 +109,7 @@ cudaError_t standin_kernel(const void *function, WireKernel **found)
     if (!symbol)
         return cudaErrorInvalidDeviceFunction;
     WireKernel **kernel = &symbol->kernels[standin_gpu];
-    WireAnswer answer;
+    WireAnswer answer = {0};
     cudaError_t status = *kernel ? cudaSuccess : ask_about(WIRE_KERNEL, symbol, &answer);
     if (!status && !*kernel)
         *kernel = standin_duplicate(standin_data(), answer.bytes);
