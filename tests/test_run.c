@@ -64,19 +64,20 @@ static char *serve(const char *source, const char *scene, CpuOptions options, bo
 // A timed run queues its calls. Here the CPU device is at the other end of that queue.
 START_TEST(an_honest_scene_works_through_the_queue)
 {
-    json_t *report;
+    g_autoptr(json_t) report = NULL;
     g_autofree char *output = serve(SCENES, HONEST[_i], (CpuOptions){.jobs = 1}, true, &report);
     ck_assert_str_eq(output, "end\n");
 }
 
 START_TEST(the_search_for_races_stops_at_its_limit_and_says_so)
 {
-    json_t *report;
+    g_autoptr(json_t) quiet = NULL;
+    g_autoptr(json_t) report = NULL;
     const char *source = "tests/data/runtime/scatter.cu";
     CpuOptions options = {.jobs = 1 + _i, .record_bytes = 1 << 20};
-    g_autofree char *within = serve(source, "131072", options, false, &report);
+    g_autofree char *within = serve(source, "131072", options, false, &quiet);
     ck_assert_str_eq(within, "right\n");
-    ck_assert_uint_eq(json_array_size(json_at(report, "findings")), 0);
+    ck_assert_uint_eq(json_array_size(json_at(quiet, "findings")), 0);
     g_autofree char *beyond = serve(source, "131104", options, false, &report);
     ck_assert_str_eq(beyond, "right\n");
     json_t *finding = json_at(report, "findings.0");
