@@ -66,6 +66,7 @@ static void peers()
 {
     int allowed, *pinned;
     cudaEvent_t event;
+    NEED(cudaSetDevice(GPUS) == cudaErrorInvalidDevice);
     OK(cudaDeviceCanAccessPeer(&allowed, 2, 0));
     NEED(allowed && cudaDeviceEnablePeerAccess(2, 0) == cudaErrorInvalidDevice);
     OK(cudaDeviceEnablePeerAccess(0, 0));
