@@ -18,6 +18,18 @@ LANE_HELPER uint8_t unset_taint(const Frame *frame, Slot slot, uint32_t lane)
     return frame->tainted && is_register(slot) ? taints_of(frame, slot)[lane] : 0;
 }
 
+// Whether these marks, a multiple of eight, all say that their byte is set.
+LANE_HELPER bool unset_none_in(const uint8_t *marks, size_t count)
+{
+    uint64_t set = UINT64_MAX;
+    for (size_t i = 0; i < count; i += sizeof set) {
+        uint64_t eight;
+        memcpy(&eight, marks + i, sizeof eight);
+        set &= eight;
+    }
+    return set == UINT64_MAX;
+}
+
 void unset_set_taint(Frame *frame, Slot slot, uint32_t lane, uint8_t taint);
 
 // Before an op that only works on registers, in a tainted frame.

@@ -91,14 +91,8 @@ LANE_HELPER bool all_set(const Target *target, unsigned from, unsigned width)
 {
     const uint8_t *marks = target->marks + from;
     uint64_t set = UINT64_MAX;
-    if (target->dense && !from) {
-        for (unsigned i = 0; i < width * LANES; i += sizeof set) {
-            uint64_t eight;
-            memcpy(&eight, marks + target->offsets[0] + i, sizeof eight);
-            set &= eight;
-        }
-        return set == UINT64_MAX;
-    }
+    if (target->dense && !from)
+        return unset_none_in(marks + target->offsets[0], (size_t)width * LANES);
     EVERY_LANE (lane)
         set &= marks[target->offsets[lane]];
     return set == MARK_SET;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/races.h"
+#include "analysis/unset.h"
 #include "executor/route.h"
 
 // `marks` and `data` are the leader's.
@@ -11,14 +12,8 @@ LANE_HELPER bool all_set(const Route *route, const uint8_t *marks, size_t width)
     uint64_t set = UINT64_MAX;
     if (route->pattern == PATTERN_BROADCAST)
         return *marks == MARK_SET;
-    if (route->whole_row) {
-        for (size_t i = 0; i < width * LANES; i += sizeof set) {
-            uint64_t eight;
-            memcpy(&eight, marks + i, sizeof eight);
-            set &= eight;
-        }
-        return set == UINT64_MAX;
-    }
+    if (route->whole_row)
+        return unset_none_in(marks, width * LANES);
     if (route->lanes == ALL_LANES)
 #pragma GCC unroll 32
         EVERY_LANE (lane)

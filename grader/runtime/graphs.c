@@ -122,7 +122,7 @@ static bool put_in_order(Graph *graph)
             bool ready = !done[i];
             for (size_t k = 0; ready && k < node->after_count; k++)
                 ready = done[node->after[k]];
-            if (ready && (!node->child || node->child->order || put_in_order(node->child)))
+            if (ready && (!node->child || put_in_order(node->child)))
                 graph->order[placed++] = i, done[i] = progress = true;
         }
     }

@@ -1,7 +1,5 @@
 // What nvcc's generated code registers at start-up, and the calls that name a __device__ variable.
 // Only names are kept. The judge has the device code from the compiler.
-#include <stdlib.h>
-
 #include "runtime/standin.h"
 
 void **__cudaRegisterFatBinary(void *fat_binary);

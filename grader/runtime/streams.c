@@ -6,7 +6,7 @@
 enum { FIRST_STREAM = 0x10000000, FIRST_EVENT = 0x20000000 };
 
 typedef struct {
-    bool live, recorded, timed;
+    bool live, recorded;
     unsigned flags;
     int priority, gpu;
 } Handle;
@@ -137,9 +137,15 @@ cudaError_t cudaDeviceSynchronize(void)
                     ?: standin_synchronize());
 }
 
+static cudaError_t synchronize_outside_captures(const char *what)
+{
+    return standin_check_captures(FORBIDDEN_UNLESS_RELAXED, what) ?: standin_synchronize();
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
-    return CALL(standin_use_outside_capture(stream, "waiting for a stream") ?: standin_check_captures(FORBIDDEN_UNLESS_RELAXED, "waiting for a stream") ?: standin_synchronize());
+    const char *what = "waiting for a stream";
+    return CALL(standin_use_outside_capture(stream, what) ?: synchronize_outside_captures(what));
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream)
@@ -224,6 +230,11 @@ cudaError_t cudaEventDestroy(cudaEvent_t event)
     return CALL(destroy(&events, event) ?: (standin_forget_event(event), cudaSuccess));
 }
 
+static bool is_timed(const Handle *event)
+{
+    return event && event->recorded && !(event->flags & cudaEventDisableTiming);
+}
+
 static cudaError_t record(cudaEvent_t event, cudaStream_t stream, unsigned flags)
 {
     Handle *handle = find(&events, event);
@@ -235,9 +246,8 @@ static cudaError_t record(cudaEvent_t event, cudaStream_t stream, unsigned flags
     if (status)
         return status;
     handle->recorded = !standin_is_capturing(stream);
-    handle->timed = handle->recorded && !(handle->flags & cudaEventDisableTiming);
     WireCall call = {.operation = WIRE_RECORD, .words = {handle - events.list}};
-    return handle->timed ? standin_send(call, NULL) : cudaSuccess;
+    return is_timed(handle) ? standin_send(call, NULL) : cudaSuccess;
 }
 
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags)
@@ -247,14 +257,13 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: record(event, stream, 0));
+    return cudaEventRecordWithFlags(event, stream, 0);
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
     return CALL(check(&events, event) ?: standin_check_event_is_real(event, true)
-                    ?: standin_check_captures(FORBIDDEN_UNLESS_RELAXED, "waiting for an event")
-                    ?: standin_synchronize());
+                    ?: synchronize_outside_captures("waiting for an event"));
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event)
@@ -264,7 +273,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event)
 
 static cudaError_t elapsed(float *milliseconds, const Handle *start, const Handle *stop)
 {
-    if (!start || !stop || !start->timed || !stop->timed || start->gpu != stop->gpu)
+    if (!is_timed(start) || !is_timed(stop) || start->gpu != stop->gpu)
         return cudaErrorInvalidResourceHandle;
     WireCall call = {.operation = WIRE_ELAPSED, .words = {start - events.list, stop - events.list}};
     return standin_ask(call, NULL, NULL) ?: GIVE(milliseconds, *(const float *)standin_data());
