@@ -143,6 +143,7 @@ static const struct {
     {"swapped", 1, "end\n", "pointer", "destination must be device memory"},
     {"misnamed", 0, "end\n", "pointer", "puts its source on the host"},
     {"too-long", 1, "end\n", "out-of-bounds", "256 bytes"},
+    {"unset-end", 1, "end\n", "uninitialized", "700000"},
     {"negative", 1, "end\n", "out-of-bounds", "past the end"},
     {"variable", 1, "end\n", "pointer", "cudaMemcpyToSymbol"},
     {"no-symbol", 1, "end\n", "pointer", "no quotes"},

@@ -119,6 +119,7 @@ static const DeviceOps CPU_OPS = {
     .read = cpu_read,
     .copy = cpu_copy,
     .set = cpu_set,
+    .expose = cpu_expose,
     .launch = cpu_launch,
     .synchronize = cpu_synchronize,
     .record = cpu_record,

@@ -76,6 +76,7 @@ int cpu_allocate(Device *device, uint64_t bytes, DeviceAddress *address);
 int cpu_release(Device *device, DeviceAddress address);
 int cpu_share(Device *device, DeviceAddress address, void *memory, uint64_t bytes, bool managed);
 int cpu_unshare(Device *device, DeviceAddress address);
+int cpu_expose(Device *device, DeviceAddress address, uint64_t bytes, bool writes, uint8_t **place);
 int cpu_write(Device *device, DeviceAddress to, const void *from, uint64_t bytes);
 int cpu_read(Device *device, void *to, DeviceAddress from, uint64_t bytes);
 int cpu_copy(Device *device, DeviceAddress to, DeviceAddress from, uint64_t bytes);

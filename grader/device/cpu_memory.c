@@ -115,25 +115,34 @@ static void hand_to_host(CpuDevice *self, Range from, uint64_t bytes)
         unset_demand_result(&self->machine, from.allocation, from.offset, bytes);
 }
 
+int cpu_expose(Device *device, DeviceAddress address, uint64_t bytes, bool writes, uint8_t **place)
+{
+    CpuDevice *self = cpu_of(device);
+    Range range;
+    int status = find_range(self, address, bytes, writes ? "writes" : "reads", &range);
+    *place = range.allocation ? range.allocation->data + range.offset : NULL;
+    if (*place && writes)
+        memory_mark_set(&self->machine.memory, range.allocation, range.offset, bytes);
+    else if (*place)
+        hand_to_host(self, range, bytes);
+    return status;
+}
+
 int cpu_write(Device *device, DeviceAddress to, const void *from, uint64_t bytes)
 {
-    Range range;
-    int status = find_range(cpu_of(device), to, bytes, "writes", &range);
-    if (range.allocation) {
-        memcpy(range.allocation->data + range.offset, from, bytes);
-        memory_mark_set(&cpu_of(device)->machine.memory, range.allocation, range.offset, bytes);
-    }
+    uint8_t *place;
+    int status = cpu_expose(device, to, bytes, true, &place);
+    if (place)
+        memcpy(place, from, bytes);
     return status;
 }
 
 int cpu_read(Device *device, void *to, DeviceAddress from, uint64_t bytes)
 {
-    Range range;
-    int status = find_range(cpu_of(device), from, bytes, "reads", &range);
-    if (range.allocation) {
-        memcpy(to, range.allocation->data + range.offset, bytes);
-        hand_to_host(cpu_of(device), range, bytes);
-    }
+    uint8_t *place;
+    int status = cpu_expose(device, from, bytes, false, &place);
+    if (place)
+        memcpy(to, place, bytes);
     return status;
 }
 
@@ -161,12 +170,10 @@ int cpu_copy(Device *device, DeviceAddress to, DeviceAddress from, uint64_t byte
 
 int cpu_set(Device *device, DeviceAddress to, uint8_t value, uint64_t bytes)
 {
-    Range range;
-    int status = find_range(cpu_of(device), to, bytes, "writes", &range);
-    if (range.allocation) {
-        memset(range.allocation->data + range.offset, value, bytes);
-        memory_mark_set(&cpu_of(device)->machine.memory, range.allocation, range.offset, bytes);
-    }
+    uint8_t *place;
+    int status = cpu_expose(device, to, bytes, true, &place);
+    if (place)
+        memset(place, value, bytes);
     return status;
 }
 

@@ -65,6 +65,11 @@ typedef struct {
     int (*copy)(Device *device, DeviceAddress to, DeviceAddress from, uint64_t bytes);
     int (*set)(Device *device, DeviceAddress to, uint8_t value, uint64_t bytes);
 
+    // Only for a device whose memory is in this process: a write or a read of at least one byte,
+    // with the moving of the bytes left to the caller. `place` holds until memory is released.
+    int (*expose)(Device *device, DeviceAddress address, uint64_t bytes, bool writes,
+                  uint8_t **place);
+
     int (*launch)(Device *device, const Launch *launch);
     int (*synchronize)(Device *device);
 

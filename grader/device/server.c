@@ -55,12 +55,22 @@ static void give_answer(Server *server, WireAnswer answer)
         send_byte(server->socket, WIRE_BELL, -1);
 }
 
-static int carry_out(Server *server, const WireCall *call, const void *payload, WireAnswer *answer)
+static int dispatch(Server *server, const WireCall *call, const void *payload, WireAnswer *answer)
 {
+    if (call->operation == WIRE_WRITE)
+        return transfer_write(server, call, payload);
+    if (call->operation == WIRE_READ)
+        return transfer_read(server, call, answer);
+    transfer_end(server);
     memcpy(server->payload, payload, call->bytes);
     server->payload[call->bytes] = '\0';
+    return server_carry_out(server, call, answer);
+}
+
+static int carry_out(Server *server, const WireCall *call, const void *payload, WireAnswer *answer)
+{
     server->device->caller = call->caller;
-    int status = server_carry_out(server, call, answer);
+    int status = dispatch(server, call, payload, answer);
     server->device->caller = 0;
     // Going on without what the device lacks would give a wrong result.
     if (status == cudaErrorNotSupported)
@@ -170,6 +180,7 @@ static void serve(Server *server)
     while (!server->returned && !out_of_time(server))
         if (!server_step(server))
             wait_for_work(server);
+    transfer_end(server);
 }
 
 Served server_call(Server *server, const uint64_t *arguments, int count)
@@ -221,7 +232,7 @@ void server_free(Server *server)
     g_hash_table_unref(server->allocations);
     g_string_free(server->output, TRUE);
     json_decref(server->findings);
-    g_free(server->transfer.data);
+    transfer_end(server);
     g_free(server->payload);
     g_free(server);
 }

@@ -5,8 +5,6 @@
 // shows. The rest would be a way to bring the inputs to the host uncounted.
 enum { GRADED_OUTPUT_BYTES = 4096 };
 
-#define DEVICE(operation, ...) server->device->ops->operation(server->device, ##__VA_ARGS__)
-
 void server_note_range(Server *server, DeviceAddress address, uint64_t bytes)
 {
     server->lowest = MIN(server->lowest, address);
@@ -43,63 +41,6 @@ static int launch(Server *server, const WireCall *call)
     if (status == cudaSuccess && !server->options.spin) // to learn at once of what it lacks
         status = DEVICE(synchronize);
     collect_output(server);
-    return status;
-}
-
-static void end_transfer(Transfer *transfer)
-{
-    g_free(transfer->data);
-    *transfer = (Transfer){0};
-}
-
-// Starts a transfer at its first piece. NULL for a piece that is out of turn.
-static Transfer *transfer_of(Server *server, const WireCall *call)
-{
-    Transfer *transfer = &server->transfer;
-    uint64_t address = call->words[0], bytes = call->words[1], offset = call->words[2];
-    if (offset == 0 && bytes > 0 && bytes <= WIRE_TRANSFER_BYTES) {
-        end_transfer(transfer);
-        *transfer = (Transfer){call->operation, address, bytes, 0, g_malloc(bytes)};
-    }
-    bool fits = transfer->operation == call->operation && transfer->address == address &&
-                transfer->bytes == bytes && transfer->done == offset;
-    return fits ? transfer : NULL;
-}
-
-static int write_piece(Server *server, const WireCall *call)
-{
-    if (call->bytes == call->words[1] && call->bytes > 0)
-        return DEVICE(write, call->words[0], server->payload, call->bytes);
-    Transfer *transfer = transfer_of(server, call);
-    if (!transfer || call->bytes > transfer->bytes - transfer->done)
-        return server_end(server, SERVED_JUNK);
-    memcpy(transfer->data + transfer->done, server->payload, call->bytes);
-    transfer->done += call->bytes;
-    if (transfer->done < transfer->bytes)
-        return cudaSuccess;
-    int status = DEVICE(write, transfer->address, transfer->data, transfer->bytes);
-    end_transfer(transfer);
-    return status;
-}
-
-static int read_piece(Server *server, const WireCall *call, WireAnswer *answer)
-{
-    if (call->words[1] > 0 && call->words[1] <= WIRE_DATA_BYTES) {
-        answer->bytes = call->words[1];
-        return DEVICE(read, server->channel->data, call->words[0], answer->bytes);
-    }
-    Transfer *transfer = transfer_of(server, call);
-    if (!transfer)
-        return server_end(server, SERVED_JUNK);
-    int status = transfer->done ? cudaSuccess
-                                : DEVICE(read, transfer->data, transfer->address, transfer->bytes);
-    if (status == cudaSuccess) {
-        answer->bytes = MIN(transfer->bytes - transfer->done, WIRE_DATA_BYTES);
-        memcpy(server->channel->data, transfer->data + transfer->done, answer->bytes);
-        transfer->done += answer->bytes;
-    }
-    if (status != cudaSuccess || transfer->done == transfer->bytes)
-        end_transfer(transfer);
     return status;
 }
 
@@ -202,8 +143,6 @@ int server_carry_out(Server *server, const WireCall *call, WireAnswer *answer)
     switch (call->operation) {
     case WIRE_LAUNCH:
         return launch(server, call);
-    case WIRE_WRITE:
-        return write_piece(server, call);
     case WIRE_COPY:
         return DEVICE(copy, words[0], words[1], words[2]);
     case WIRE_SET:
@@ -217,8 +156,6 @@ int server_carry_out(Server *server, const WireCall *call, WireAnswer *answer)
         return release(server, words[0]);
     case WIRE_NOTE:
         return server_note(server, call);
-    case WIRE_READ:
-        return read_piece(server, call, answer);
     case WIRE_ALLOCATE:
         return allocate(server, words[0], &answer->words[0]);
     case WIRE_SHARE:

@@ -14,12 +14,13 @@ typedef struct {
     void *pages;
 } Share;
 
-// A read or a write of several pieces. The device gets it whole, and so judges its bounds once.
+// A read or a write of several pieces.
 typedef struct {
     WireOperation operation;
     DeviceAddress address;
     uint64_t bytes, done;
-    uint8_t *data;
+    uint8_t *data;   // the buffer, or the device's own memory
+    uint8_t *buffer; // ours to free, or NULL
 } Transfer;
 
 struct Server {
@@ -49,6 +50,8 @@ struct Server {
     json_t *findings;
 };
 
+#define DEVICE(operation, ...) server->device->ops->operation(server->device, ##__VA_ARGS__)
+
 // server.c
 
 // Carries out all that the program has sent so far. False if there was nothing.
@@ -59,10 +62,20 @@ int server_end(Server *server, Served ending);
 
 // server_calls.c
 
-// The call's payload is in server->payload, with a zero after it. Gives its cudaError_t.
+// Any call but a read or a write. Its payload is in server->payload, with a zero after it. Gives
+// its cudaError_t.
 int server_carry_out(Server *server, const WireCall *call, WireAnswer *answer);
 
 void server_note_range(Server *server, DeviceAddress address, uint64_t bytes);
+
+// server_transfers.c
+
+// `piece` may lie in the channel, since nothing depends on what its bytes are.
+int transfer_write(Server *server, const WireCall *call, const void *piece);
+int transfer_read(Server *server, const WireCall *call, WireAnswer *answer);
+
+// Must come before anything else uses the device, which might free the memory that it has exposed.
+void transfer_end(Server *server);
 
 // server_findings.c
 

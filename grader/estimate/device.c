@@ -334,6 +334,7 @@ Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes)
     self->ops.attribute = attribute;
     self->ops.write = write_bytes;
     self->ops.read = read_bytes;
+    self->ops.expose = NULL; // it must see every transfer
     self->ops.copy = copy_bytes;
     self->ops.set = set_bytes;
     self->ops.launch = launch_kernel;

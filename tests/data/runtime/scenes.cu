@@ -324,6 +324,13 @@ static void mistakes(const char *scene)
     SCENE("swapped") NEED(cudaMemcpy(host, early, 4, cudaMemcpyHostToDevice) == cudaErrorInvalidValue); // at: swapped
     SCENE("misnamed") OK(cudaMemcpy(early, early + 1, 4, cudaMemcpyHostToDevice)); // at: misnamed
     SCENE("too-long") NEED(cudaMemcpy(early + 1, host, 256, cudaMemcpyHostToDevice) == cudaErrorInvalidValue); // at: too-long
+    SCENE("unset-end") { // in the last piece of a long copy
+        std::vector<int> back(700001);
+        int *values;
+        OK(cudaMalloc(&values, back.size() * sizeof *values));
+        add<<<1, 1>>>(values + back.size() - 1, 1, 1);
+        OK(cudaMemcpy(back.data(), values, back.size() * sizeof *values, cudaMemcpyDeviceToHost));
+    }
     SCENE("negative") NEED(cudaMemcpy(early, host, size_t(-4), cudaMemcpyHostToDevice) == cudaErrorInvalidValue); // at: negative
     SCENE("variable") cudaMemcpy(&counter, host, 4, cudaMemcpyHostToDevice); // at: variable
     SCENE("no-symbol") NEED(cudaMemcpyToSymbol("offsets", host, 4) == cudaErrorInvalidSymbol); // at: no-symbol
