@@ -147,7 +147,9 @@ cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGra
                                              const struct cudaKernelNodeParams *pNodeParams)
 {
     Task task = {0};
-    return CALL(!hGraphExec ? cudaErrorInvalidValue : prepare_node(pNodeParams, &task) ?: standin_change_node(hGraphExec, node, task));
+    if (!hGraphExec)
+        return CALL(cudaErrorInvalidValue);
+    return CALL(prepare_node(pNodeParams, &task) ?: standin_change_node(hGraphExec, node, task));
 }
 
 cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,

@@ -207,9 +207,10 @@ cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
                                   void *userData, unsigned flags)
 {
-    cudaError_t status = CALL(!callback || flags ? cudaErrorInvalidValue
-                                                 : standin_use_outside_capture(stream, "a callback") ?: standin_wait());
-    if (status == cudaSuccess && callback)
+    if (!callback || flags)
+        return CALL(cudaErrorInvalidValue);
+    cudaError_t status = CALL(standin_use_outside_capture(stream, "a callback") ?: standin_wait());
+    if (status == cudaSuccess)
         callback(stream, status, userData);
     return status;
 }
@@ -279,7 +280,13 @@ static cudaError_t elapsed(float *milliseconds, const Handle *start, const Handl
     return standin_ask(call, NULL, NULL) ?: GIVE(milliseconds, *(const float *)standin_data());
 }
 
+static cudaError_t check_both_real(cudaEvent_t start, cudaEvent_t end)
+{
+    return standin_check_event_is_real(start, false) ?: standin_check_event_is_real(end, false);
+}
+
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
 {
-    return CALL(standin_check_event_is_real(start, false) ?: standin_check_event_is_real(end, false) ?: elapsed(ms, find(&events, start), find(&events, end)));
+    return CALL(check_both_real(start, end)
+                    ?: elapsed(ms, find(&events, start), find(&events, end)));
 }
