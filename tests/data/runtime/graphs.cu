@@ -1,4 +1,4 @@
-// Graphs and stream capture. It prints what each call gives, and graphs.out is what an H100 printed.
+// Graphs and stream capture. It prints what each call gives, and graphs.out is what an H200 printed.
 #include <cstdio>
 #include <functional>
 #include <thread>
@@ -244,6 +244,14 @@ static void interfered(cudaStream_t side, cudaEvent_t event)
     INTERFERE(cudaEventRecord(event, own), cudaStreamWaitEvent(side, event), cudaStreamEndCapture(side, &graph));
     INTERFERE(cudaStreamBeginCapture(own, cudaStreamCaptureModeGlobal));
     INTERFERE(cudaStreamAddCallback(own, [](cudaStream_t, cudaError_t, void *) {}, nullptr, 0));
+    cudaGraphExec_t exec;
+    QUIET(cudaStreamBeginCapture(side, cudaStreamCaptureModeGlobal));
+    append<<<1, 1, 0, side>>>(cell, 0);
+    QUIET(cudaStreamEndCapture(side, &graph));
+    QUIET(cudaGraphInstantiate(&exec, graph, 0));
+    INTERFERE(cudaGraphLaunch(exec, own));
+    INTERFERE(cudaGraphLaunch(exec, side));
+    INTERFERE(cudaGraphLaunch(exec, 0));
 }
 
 int main()
