@@ -145,6 +145,7 @@ static const struct {
     {"too-long", 1, "end\n", "out-of-bounds", "256 bytes"},
     {"unset-end", 1, "end\n", "uninitialized", "700000"},
     {"negative", 1, "end\n", "out-of-bounds", "past the end"},
+    {"negative-page", 1, "end\n", "out-of-bounds", "past the end"},
     {"variable", 1, "end\n", "pointer", "cudaMemcpyToSymbol"},
     {"no-symbol", 1, "end\n", "pointer", "no quotes"},
     {"past-symbol", 1, "end\n", "out-of-bounds", "which has 16 bytes"},

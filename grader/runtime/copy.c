@@ -9,10 +9,11 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-static bool is_mapped(const void *pointer, size_t bytes)
+bool standin_is_mapped(const void *pointer, size_t bytes)
 {
     uintptr_t slack = (uintptr_t)pointer % sysconf(_SC_PAGESIZE);
-    return slack + bytes >= bytes && msync((char *)pointer - slack, slack + bytes, MS_ASYNC) == 0;
+    // msync rounds a negative size up to whole pages, which may be none, and then succeeds.
+    return bytes <= PTRDIFF_MAX && msync((char *)pointer - slack, slack + bytes, MS_ASYNC) == 0;
 }
 
 // Device memory belongs to another process, so nothing is mapped at its addresses here.
@@ -20,7 +21,7 @@ Place standin_place_of(const void *pointer)
 {
     return wire_is_shared((uintptr_t)pointer) ? ON_BOTH
            : standin_mirror_at(pointer)       ? ON_MIRROR
-           : is_mapped(pointer, 1)            ? ON_HOST
+           : standin_is_mapped(pointer, 1)    ? ON_HOST
                                               : ON_DEVICE;
 }
 
@@ -134,7 +135,7 @@ static cudaError_t check_end(End end, Extent extent, const char *role, bool must
                             end.pitch, extent.width);
     size_t span =
         row_of(end, extent.height * extent.depth - 1, extent) - end.pointer + extent.width;
-    if (only_on_host(end) && !standin_timed() && !is_mapped(end.pointer, span))
+    if (only_on_host(end) && !standin_timed() && !standin_is_mapped(end.pointer, span))
         return standin_note(cudaErrorInvalidValue, NOTE_BOUNDS_ERROR,
                             "The size is in bytes: the count times sizeof one element.",
                             "%zu bytes run past the end of the %s, on the host", span, role);

@@ -83,8 +83,7 @@ void standin_mirrors_reset(void)
 
 static cudaError_t register_range(char *host, size_t bytes)
 {
-    Place place = standin_place_of(host);
-    if (!bytes || place == ON_DEVICE || place == ON_BOTH)
+    if (!bytes || standin_place_of(host) == ON_BOTH || !standin_is_mapped(host, bytes))
         return cudaErrorInvalidValue;
     for (const Mirror *other = mirrors; other < mirrors + mirror_count; other++)
         if (host < other->host + other->bytes && other->host < host + bytes)

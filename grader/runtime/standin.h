@@ -175,6 +175,7 @@ bool standin_reset_one_of_several(void);
 
 typedef enum { ON_HOST, ON_DEVICE, ON_BOTH, ON_MIRROR } Place;
 
+bool standin_is_mapped(const void *pointer, size_t bytes);
 Place standin_place_of(const void *pointer);
 cudaError_t standin_write(uint64_t to, const void *from, size_t bytes);
 cudaError_t standin_read(void *to, uint64_t from, size_t bytes);

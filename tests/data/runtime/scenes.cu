@@ -160,6 +160,8 @@ static void registered()
 {
     std::vector<int> host(10, 1);
     int *mapped;
+    NEED(cudaHostRegister(host.data(), size_t(-40), 0) == cudaErrorInvalidValue);
+    NEED(cudaGetLastError() == cudaErrorInvalidValue);
     OK(cudaHostRegister(host.data(), 40, cudaHostRegisterMapped));
     NEED(cudaHostRegister(&host[1], 4, 0) == cudaErrorHostMemoryAlreadyRegistered);
     OK(cudaHostGetDevicePointer(&mapped, &host[2], 0));
@@ -332,6 +334,8 @@ static void mistakes(const char *scene)
         OK(cudaMemcpy(back.data(), values, back.size() * sizeof *values, cudaMemcpyDeviceToHost));
     }
     SCENE("negative") NEED(cudaMemcpy(early, host, size_t(-4), cudaMemcpyHostToDevice) == cudaErrorInvalidValue); // at: negative
+    alignas(4096) static int page[1024];
+    SCENE("negative-page") NEED(cudaMemcpy(early, page, size_t(-4), cudaMemcpyHostToDevice) == cudaErrorInvalidValue); // at: negative-page
     SCENE("variable") cudaMemcpy(&counter, host, 4, cudaMemcpyHostToDevice); // at: variable
     SCENE("no-symbol") NEED(cudaMemcpyToSymbol("offsets", host, 4) == cudaErrorInvalidSymbol); // at: no-symbol
     SCENE("past-symbol") NEED(cudaMemcpyToSymbol(offsets, host, 20) == cudaErrorInvalidValue); // at: past-symbol
