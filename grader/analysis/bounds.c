@@ -4,7 +4,8 @@
 #include <inttypes.h>
 
 enum {
-    NULL_REACH = 1 << 30,     // addresses below this are an index from a null pointer
+    NULL_REACH = 1 << 30, // addresses below this are an index from a null pointer
+    FAR_INDEX = 1 << 26,
     TOLERATED_BYTES = 1 << 21 // a GPU maps memory in pages of this size
 };
 
@@ -121,11 +122,31 @@ static void report_misaligned(const Warp *warp, Place place, const BadAccess *ba
                         "of its width, in every row, and go element by element elsewhere.");
 }
 
-static const char *outside_fix(const Meant *meant)
+// An index that has wrapped around lies near one end of the range of 32 bits.
+static bool overflowed(int64_t element)
+{
+    return element >= INT32_MIN && element < -FAR_INDEX;
+}
+
+static bool went_below_zero(int64_t element)
+{
+    return element <= UINT32_MAX && element > UINT32_MAX - FAR_INDEX;
+}
+
+static const char *outside_fix(const Meant *meant, int64_t element)
 {
     const SharedArray *array = meant->target.array;
+    if (overflowed(element))
+        return "An int holds at most 2147483647. A larger result wraps around to a negative one, "
+               "which passes a guard such as `i < n`. Compute the index in 64 bits: cast one "
+               "factor "
+               "to size_t before multiplying.";
+    if (went_below_zero(element))
+        return "threadIdx and blockIdx are unsigned, so subtracting from them never gives a "
+               "negative number. Put the index in an int, and guard the first element.";
     if (meant->offset < 0)
-        return "Guard the first element, row or column, where the index goes below zero.";
+        return "Guard the first element, row or column, where the index goes below zero. The "
+               "remainder of a negative number is negative too, as after an overflow.";
     if (array && array->dynamic)
         return meant->bytes ? "The third value in <<<grid, block, bytes>>> is the array's size in "
                               "bytes, not in elements: multiply by sizeof."
@@ -137,23 +158,41 @@ static const char *outside_fix(const Meant *meant)
     return "Check the index against the array's declared size, with any halo or padding.";
 }
 
+// One line may make several bad accesses. A nameless array is told by its place among the
+// arguments.
+static uint64_t variant_of(const Warp *warp, const BadAccess *bad, const Meant *meant)
+{
+    const Allocation *allocation = meant->target.allocation;
+    const char *name = allocation            ? allocation->name
+                       : meant->target.array ? meant->target.array->symbol
+                                             : NULL;
+    uint64_t array = name         ? g_str_hash(name)
+                     : allocation ? argument_number(grid_of(warp), allocation)
+                                  : 0;
+    return array << 3 | bad->space << 1 | (bad->kind != ACCESS_LOAD);
+}
+
 static void report_outside(const Warp *warp, Place place, const BadAccess *bad, const Meant *meant)
 {
-    Topic topic = {.kind = "out-of-bounds", .place = place};
+    Topic topic = {
+        .kind = "out-of-bounds", .place = place, .variant = variant_of(warp, bad, meant)};
     if (!report_wanted(warp->block, topic))
         return;
     int64_t size = element_size(meant->target.allocation, bad->memory);
     int64_t start = meant->offset + bad->memory->used_from, count = (int64_t)meant->bytes / size;
     int64_t element = start < 0 ? -((size - 1 - start) / size) : MAX(start / size, count);
     Words array = target_words(grid_of(warp), &meant->target);
-    finding_explain(report(warp->block, topic, "out-of-bounds %s %s of %s",
+    finding_explain(report(warp->block, topic, "out-of-bounds %s %s of %s%s",
                            bad->kind == ACCESS_LOAD ? "read" : "write",
-                           start < 0 ? "before the start" : "past the end", array.text),
+                           start < 0 ? "before the start" : "past the end", array.text,
+                           overflowed(element)        ? ": the index overflowed an int"
+                           : went_below_zero(element) ? ": an unsigned index went below zero"
+                                                      : ""),
                     json_textf("Here %s %s element %" PRId64 ", and the array's length is %" PRId64
                                " (%" PRIu64 " bytes).",
                                lane_words(warp, bad->lane).text, verb(bad), element, count,
                                meant->bytes),
-                    outside_fix(meant));
+                    outside_fix(meant, element));
 }
 
 void bounds_report(Warp *warp, Frame *frame, const Op *op, BadAccess bad)

@@ -51,21 +51,28 @@ static Words symbol_words(const char *symbol)
     return words("%s", name);
 }
 
+unsigned argument_number(const Grid *grid, const Allocation *allocation)
+{
+    for (guint i = 0; i < grid->program->parameters->len; i++) {
+        Span span = g_array_index(grid->program->parameters, Span, i);
+        uint64_t address = 0;
+        if (span.bytes == sizeof address)
+            memcpy(&address, (const uint8_t *)grid->launch->parameters + span.offset, span.bytes);
+        if (address - allocation->address < allocation->bytes)
+            return i + 1;
+    }
+    return 0;
+}
+
 Words allocation_words(const Grid *grid, const Allocation *allocation)
 {
     if (allocation->name)
         return allocation->mangled ? symbol_words(allocation->name) : words("%s", allocation->name);
     if (allocation->address == PARAMETER_WINDOW)
         return words("the kernel's arguments");
-    for (guint i = 0; grid && i < grid->program->parameters->len; i++) {
-        Span span = g_array_index(grid->program->parameters, Span, i);
-        uint64_t address = 0;
-        if (span.bytes == sizeof address)
-            memcpy(&address, (const uint8_t *)grid->launch->parameters + span.offset, span.bytes);
-        if (address - allocation->address < allocation->bytes)
-            return words("the array in argument %u", i + 1);
-    }
-    return words("an allocation of %" PRIu64 " bytes", allocation->bytes);
+    unsigned argument = grid ? argument_number(grid, allocation) : 0;
+    return argument ? words("the array in argument %u", argument)
+                    : words("an allocation of %" PRIu64 " bytes", allocation->bytes);
 }
 
 Words target_words(const Grid *grid, const Target *target)

@@ -17,6 +17,9 @@ Words lane_words(const Warp *warp, uint32_t lane);
 // "lanes 0-3, 8"
 Words lanes_words(uint32_t lanes);
 
+// The kernel's first argument that points into the allocation, counting from 1, or 0.
+unsigned argument_number(const Grid *grid, const Allocation *allocation);
+
 // `grid` may be NULL. With it, a nameless array is told by the argument that points to it.
 Words allocation_words(const Grid *grid, const Allocation *allocation);
 Words target_words(const Grid *grid, const Target *target);

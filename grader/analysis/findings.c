@@ -113,17 +113,32 @@ static int compare_blocks(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+static void adopt(Findings *into, const Finding *finding)
+{
+    if (finding->json && has_room(into, &finding->topic, MAX_FINDINGS))
+        json_incref(keep(into, *finding)->json);
+}
+
+void findings_adopt(Findings *into, const Findings *from, bool (*chosen)(const Topic *topic))
+{
+    for (guint i = 0; i < from->all->len; i++)
+        if (chosen(&g_array_index(from->all, Finding, i).topic))
+            adopt(into, &g_array_index(from->all, Finding, i));
+}
+
+guint findings_revision(const Findings *findings)
+{
+    return findings->all->len;
+}
+
 void findings_merge(Findings *into, Findings *const *from, int count)
 {
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(Finding));
     for (int i = 0; i < count; i++)
         g_array_append_vals(all, from[i]->all->data, from[i]->all->len);
     g_array_sort(all, compare_blocks); // which is stable
-    for (guint i = 0; i < all->len; i++) {
-        const Finding *finding = &g_array_index(all, Finding, i);
-        if (finding->json && has_room(into, &finding->topic, MAX_FINDINGS))
-            json_incref(keep(into, *finding)->json);
-    }
+    for (guint i = 0; i < all->len; i++)
+        adopt(into, &g_array_index(all, Finding, i));
 }
 
 void findings_settle(Findings *findings, Origins *origins)
@@ -142,25 +157,38 @@ static bool same_place(Place a, Place b)
     return a.line == b.line && g_strcmp0(a.file, b.file) == 0;
 }
 
-// Whether an error of this kind has one of its places at the topic's.
-static bool has_cause(const Findings *findings, const Topic *topic, const char *kind)
+static bool is_error_at(const Topic *topic, const char *kind, Place place)
 {
-    for (guint i = 0; i < findings->all->len; i++) {
-        const Topic *cause = &g_array_index(findings->all, Finding, i).topic;
-        if (strcmp(cause->kind, kind) == 0 && !cause->warning && cause->variant == topic->variant &&
-            (same_place(cause->place, topic->place) || same_place(cause->other, topic->place)))
+    return !topic->warning && strcmp(topic->kind, kind) == 0 &&
+           (same_place(topic->place, place) || same_place(topic->other, place));
+}
+
+bool findings_have_error(const Findings *findings, const char *kind, Place place)
+{
+    for (guint i = 0; i < findings->all->len; i++)
+        if (is_error_at(&g_array_index(findings->all, Finding, i).topic, kind, place))
             return true;
-    }
     return false;
 }
 
-// Without its barrier, a read may come before the write that it needs. And a warning adds nothing
-// to an error of its own kind.
+// An index that leaves its row meets other threads' elements. Without its barrier, a read may come
+// before the write that it needs. And a warning adds nothing to an error of its own kind.
+static bool is_caused_by(const Topic *topic, const Topic *cause)
+{
+    bool unset = strcmp(topic->kind, "uninitialized") == 0, race = strcmp(topic->kind, "race") == 0;
+    if (cause->explains && !cause->warning && (unset || race))
+        return same_place(cause->place, topic->place) || same_place(cause->place, topic->other);
+    return cause->variant == topic->variant &&
+           ((unset && topic->variant == SPACE_SHARED && is_error_at(cause, "race", topic->place)) ||
+            (topic->warning && is_error_at(cause, topic->kind, topic->place)));
+}
+
 static bool is_consequence(const Findings *findings, const Topic *topic)
 {
-    if (strcmp(topic->kind, "uninitialized") == 0)
-        return topic->variant == SPACE_SHARED && has_cause(findings, topic, "race");
-    return topic->warning && has_cause(findings, topic, topic->kind);
+    for (guint i = 0; i < findings->all->len; i++)
+        if (is_caused_by(topic, &g_array_index(findings->all, Finding, i).topic))
+            return true;
+    return false;
 }
 
 json_t *findings_list(const Findings *findings)

@@ -11,6 +11,7 @@ typedef struct {
     Place place, other; // in either order
     uint64_t variant;
     int rank;
+    bool explains; // as an error, it is the cause of any race or uninitialized read at its place
 } Topic;
 
 typedef struct {
@@ -37,6 +38,14 @@ void finding_relate(Finding *finding, Place place, json_t *note);
 
 // Adds what workers found, in the order of the blocks, so that it does not matter who ran which.
 void findings_merge(Findings *into, Findings *const *from, int count);
+
+void findings_adopt(Findings *into, const Findings *from, bool (*chosen)(const Topic *topic));
+
+// Whether an error of this kind has one of its places there.
+bool findings_have_error(const Findings *findings, const char *kind, Place place);
+
+// Grows with every finding that is added.
+guint findings_revision(const Findings *findings);
 
 // Gives findings about unset values their words, which are settled only when a launch is over.
 void findings_settle(Findings *findings, Origins *origins);

@@ -1,6 +1,6 @@
 #include "analysis/origins.h"
 
-enum { UNKNOWN = 254 }; // stands for every origin that finds no room
+enum { UNKNOWN = 253 }; // stands for every origin that finds no room
 
 struct Origins {
     GMutex lock;
@@ -44,7 +44,7 @@ void origins_free(Origins *origins)
 
 static bool is_same(const Origin *a, const Origin *b)
 {
-    return a->place.line == b->place.line && a->space == b->space &&
+    return a->place.line == b->place.line && a->copy.line == b->copy.line && a->space == b->space &&
            strcmp(a->kind, b->kind) == 0 && g_strcmp0(a->place.file, b->place.file) == 0;
 }
 
@@ -72,7 +72,8 @@ Origin origins_get(Origins *origins, uint8_t number)
 {
     g_mutex_lock(&origins->lock);
     const Origin *origin = &origins->all[number <= origins->count && number ? number : UNKNOWN];
-    Origin fixed = {.place = origin->place, .kind = origin->kind, .space = origin->space};
+    Origin fixed = {
+        .place = origin->place, .copy = origin->copy, .kind = origin->kind, .space = origin->space};
     g_mutex_unlock(&origins->lock);
     return fixed;
 }

@@ -6,7 +6,7 @@
 #include "base/base.h"
 
 typedef struct {
-    Place place;
+    Place place, copy;      // `copy` is the asynchronous one that was read too early, if any
     const char *kind;       // of the finding
     Space space;            // that was read
     uint64_t launch, block; // the example kept is the latest launch's earliest block
@@ -20,7 +20,7 @@ Origins *origins_new(void);
 Origins *origins_copy(const Origins *origins);
 void origins_free(Origins *origins);
 
-// Takes over the message and the detail. Gives a number from 1 to 254.
+// Takes over the message and the detail. Gives a number from 1 to 253.
 uint8_t origins_note(Origins *origins, Origin origin);
 
 // The parts of an origin that never change: all but the example.

@@ -69,9 +69,11 @@ LANE_HELPER bool is_signal(Record record)
 }
 
 // Whoever has seen a signal may go on to read or reset it plainly, so it is forgotten. Volatile
-// code within one warp is not signalling, and its writes are kept.
+// code within one warp is not signalling, and neither is a read of data: their writes are kept.
 static inline void observe(const Visit *visit, Horizon horizon, Record *write, Readers *readers)
 {
+    if (visit->memory->purpose == PURPOSE_DATA || visit->memory->purpose >= PURPOSE_SET)
+        return;
     const Grid *grid = grid_of(visit->warp);
     const Op *writer = &grid->program->ops[record_site(&grid->races, *write)];
     if (is_signal(*write) &&
@@ -117,9 +119,8 @@ LANE_HELPER void visit_signal(const Visit *visit, Horizon horizon, Record own, u
 {
     uint32_t lane = own % LANES;
     Record earlier[] = {*write, readers->last, readers->other};
-    bool atomic = visit->memory->strength == STRENGTH_ATOMIC;
     for (size_t i = 0; i < G_N_ELEMENTS(earlier); i++)
-        if (is_rival(horizon, earlier[i], own) && !(atomic && (earlier[i] & RECORD_STRONG)))
+        if (is_rival(horizon, earlier[i], own) && !(own & earlier[i] & RECORD_ATOMIC))
             race_weigh(visit, lane, cell, earlier[i]);
     // An atomic whose result nobody reads tells its thread nothing of the ones before it.
     bool blind = visit->op->code == OP_ATOMIC && visit->op->result_count == 0;

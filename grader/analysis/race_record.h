@@ -11,7 +11,8 @@ enum {
     RECORD_WRITE = 1 << 10,
     RECORD_STRONG = 1 << 11, // volatile or atomic
     RECORD_ECHO = 1 << 12,   // another thread wrote this same value, with nothing to order them
-    RECORD_SITE_SHIFT = 13,
+    RECORD_ATOMIC = 1 << 13, // sound beside any other that has this flag, and so never weighed
+    RECORD_SITE_SHIFT = 14,
 };
 
 // One warp's access, as the analysis goes through its lanes.

@@ -29,6 +29,14 @@ void races_start(Grid *grid)
     layout->shadowed = g_ptr_array_new();
 }
 
+static Record strength_flags(const MemoryOp *memory, bool shared)
+{
+    bool signal = memory->purpose == PURPOSE_SIGNAL;
+    bool sound = (memory->strength == STRENGTH_ATOMIC || signal) &&
+                 (shared || !memory->block_scope) && memory->purpose < PURPOSE_SET;
+    return (memory->strength || signal ? RECORD_STRONG : 0) | (sound ? RECORD_ATOMIC : 0);
+}
+
 void races_check(Warp *warp, const Op *op, const MemoryOp *memory, const Target *target,
                  const Stored *stored)
 {
@@ -48,8 +56,7 @@ void races_check(Warp *warp, const Op *op, const MemoryOp *memory, const Target 
                    target,
                    stored,
                    shared ? grid->races.shared_shift : grid->races.global_shift,
-                   record_of(warp, op, stored != NULL) |
-                       (memory->strength || memory->peeks ? RECORD_STRONG : 0)};
+                   record_of(warp, op, stored != NULL) | strength_flags(memory, shared)};
     if (shared)
         races_check_shared(&visit);
     else

@@ -4,7 +4,7 @@
 
 #include "executor/route.h"
 
-// What a store is about to write. For an atomic, nothing is set.
+// What a store is about to write. For an atomic, this is its operand.
 typedef struct {
     const void *elements[MAX_RESULTS]; // each register's lanes
     const LaneBytes *copied;           // or else these

@@ -6,7 +6,11 @@
 
 #include "executor/machine.h"
 
-typedef enum { USE_BRANCH, USE_ADDRESS, USE_PRINT, USE_RESULT } Use;
+// USE_CHOICE is a branch whose effects are followed further, so that it is only a warning itself.
+typedef enum { USE_BRANCH, USE_ADDRESS, USE_PRINT, USE_RESULT, USE_CHOICE } Use;
+
+// In a dry run, the taint of a register that has had no value, and so has no origin yet.
+enum { TAINT_UNASSIGNED = MARK_IN_FLIGHT };
 
 LANE_HELPER uint8_t *taints_of(const Frame *frame, Slot slot)
 {
@@ -50,6 +54,12 @@ uint8_t unset_note_origin(Warp *warp, const Op *op, Origin origin);
 // The taint of `bytes` that a lane reads, from `from` bytes into its access.
 uint8_t unset_origin(Warp *warp, Frame *frame, const Op *op, const Target *target, uint32_t lane,
                      unsigned from, unsigned bytes);
+
+// The taint of a local variable that this op reads too early.
+uint8_t unset_local_origin(Warp *warp, Frame *frame, const Op *op, uint32_t lane);
+
+// Makes sure that the warp's stacks have marks.
+uint8_t *unset_stack_marks(Warp *warp);
 
 // The taint of what a shuffle brings from a lane that takes no part in it.
 uint8_t unset_stray_origin(Warp *warp, Frame *frame, const Op *op, uint32_t lane, uint32_t from);

@@ -1,6 +1,7 @@
 // How unset values come out of memory, and go back in.
 #include "analysis/describe.h"
 #include "analysis/unset.h"
+#include "executor/copies.h"
 
 uint8_t unset_note_origin(Warp *warp, const Op *op, Origin origin)
 {
@@ -28,11 +29,60 @@ void unset_doubt(Warp *warp, Frame *frame, const Op *op)
     worker->doubted_lanes = 0;
 }
 
+uint8_t unset_local_origin(Warp *warp, Frame *frame, const Op *op, uint32_t lane)
+{
+    uint8_t known = warp->block->worker->origins[op->site];
+    if (known || grid_of(warp)->program->instructions[op->site]->place.toolkit)
+        return known;
+    return remember(
+        warp, frame, op,
+        (Origin){.kind = "uninitialized",
+                 .space = SPACE_LOCAL,
+                 .fix = "Local variables and arrays do not start at zero. Give it a value where it "
+                        "is declared, as in `float sum = 0;` or `float sums[4] = {};`.",
+                 .message = g_strdup_printf("a local %s is read before it has been given a value",
+                                            op->code == OP_LOAD ? "variable or array" : "variable"),
+                 .detail =
+                     g_strdup_printf("The first to do so is %s.", lane_words(warp, lane).text)});
+}
+
+static uint8_t early_read(Warp *warp, Frame *frame, const Op *op, const Target *target,
+                          uint32_t lane, uint64_t offset)
+{
+    const Grid *grid = grid_of(warp);
+    uint8_t known = warp->block->worker->origins[op->site];
+    CopyInFlight copy = known ? (CopyInFlight){0} : copies_find(warp->block, offset);
+    if (!copy.op)
+        return known;
+    const char *fix =
+        !copy.committed
+            ? "This copy has not been committed, and a wait covers only committed groups. Commit "
+              "first, then wait, and call __syncthreads() before reading other threads' elements."
+            : "Wait for this copy's group before the read: a wait for N leaves the latest N groups "
+              "in flight. Then call __syncthreads() before reading other threads' elements.";
+    Place place = grid->program->places[copy.op->site];
+    return remember(
+        warp, frame, op,
+        (Origin){
+            .kind = "race",
+            .space = SPACE_SHARED,
+            .copy = place,
+            .fix = fix,
+            .message = g_strdup_printf("%s is read before the wait for its asynchronous copy",
+                                       target_words(grid, target).text),
+            .detail = g_strdup_printf(
+                "Here %s reads %s, and the copy that %s starts at line %d may not have arrived.",
+                lane_words(warp, lane).text, element_words(target, &op->memory, offset).text,
+                thread_words(grid, warp->block->number, copy.thread).text, place.line)});
+}
+
 static uint8_t first_read(Warp *warp, Frame *frame, const Op *op, const Target *target,
                           uint32_t lane, uint64_t offset)
 {
     const Grid *grid = grid_of(warp);
     uint8_t known = warp->block->worker->origins[op->site];
+    if (target->space == SPACE_LOCAL)
+        return unset_local_origin(warp, frame, op, lane);
     // The toolkit's own kernels are trusted with their own shared memory.
     if (known || (target->array && is_library_site(grid, op->site)))
         return known;
@@ -65,6 +115,8 @@ uint8_t unset_origin(Warp *warp, Frame *frame, const Op *op, const Target *targe
     if (op->memory.copies_struct && marks[offset] == MARK_NEVER_WRITTEN &&
         (marks[offset & ~3ULL] == MARK_SET || marks[offset & ~7ULL] == MARK_SET))
         return 0;
+    if (marks[offset] == MARK_IN_FLIGHT)
+        return early_read(warp, frame, op, target, lane, offset);
     return marks[offset] != MARK_NEVER_WRITTEN ? marks[offset]
                                                : first_read(warp, frame, op, target, lane, offset);
 }
@@ -118,16 +170,21 @@ FOR_EACH_PROCESSOR void unset_load(Warp *warp, Frame *frame, const Op *op, const
     }
 }
 
+uint8_t *unset_stack_marks(Warp *warp)
+{
+    size_t bytes = (size_t)warp->stack_stride * LANES;
+    if (!warp->stack_marks)
+        warp->stack_marks = memset(g_malloc(bytes), MARK_SET, bytes);
+    return warp->stack_marks;
+}
+
 // Gives the target marks, now that an unset value is stored there, unless it cannot have any.
 static bool give_marks(Warp *warp, Frame *frame, const Op *op, Target *target, uint32_t lane,
                        uint8_t taint)
 {
     Worker *worker = warp->block->worker;
-    size_t stack_bytes = (size_t)warp->stack_stride * LANES;
-    if (target->space == SPACE_LOCAL && !warp->stack_marks)
-        warp->stack_marks = memset(g_malloc(stack_bytes), MARK_SET, stack_bytes);
     if (target->space == SPACE_LOCAL)
-        target->marks = warp->stack_marks;
+        target->marks = unset_stack_marks(warp);
     else if (!target->allocation || target->allocation->kind == ALLOCATION_HOST)
         unset_report(warp, frame, op, taint, lane, USE_RESULT);
     else if (worker->grid->parallel)

@@ -9,17 +9,25 @@ static Topic topic_of(Machine *machine, uint8_t number, Place use)
     Origin origin = origins_get(machine->origins, number);
     return (Topic){.kind = origin.kind,
                    .place = origin.place.file ? origin.place : use,
-                   .variant = origin.space};
+                   .other = origin.copy,
+                   .variant = origin.space,
+                   .rank = origin.copy.file ? INT_MAX : 0}; // it says more than a plain race does
+}
+
+static void relate_copy(Finding *finding)
+{
+    if (finding->topic.other.file)
+        finding_relate(finding, finding->topic.other, json_string("the copy starts here"));
 }
 
 void unset_report(Warp *warp, Frame *frame, const Op *op, uint8_t origin, uint32_t lane, Use use)
 {
     static const char *const EFFECTS[] = {"decides a branch", "makes an address", "is printed",
-                                          "is handed to the host"};
+                                          "is handed to the host", "decides a branch"};
     Machine *machine = grid_of(warp)->machine;
     Place place = place_of(warp, frame, op);
     Topic topic = topic_of(machine, origin, place);
-    topic.warning = use >= USE_PRINT && !machine->host_sees_results;
+    topic.warning = use == USE_CHOICE || (use >= USE_PRINT && !machine->host_sees_results);
     Finding *finding = report(warp->block, topic, "%s", "");
     if (!finding)
         return;
@@ -29,6 +37,7 @@ void unset_report(Warp *warp, Frame *frame, const Op *op, uint8_t origin, uint32
                                lane_words(warp, lane).text),
                     NULL);
     finding_relate(finding, place, json_textf("it %s here", EFFECTS[use]));
+    relate_copy(finding);
 }
 
 void unset_demand(Warp *warp, Frame *frame, const Op *op, Slot slot, uint32_t lanes, Use use)
@@ -65,6 +74,7 @@ static void report_result(Machine *machine, const Allocation *allocation, uint64
                                at / MAX(allocation->element_bytes, 1),
                                allocation_words(NULL, allocation).text),
                     NULL);
+    relate_copy(finding);
 }
 
 void unset_demand_result(Machine *machine, const Allocation *allocation, uint64_t offset,

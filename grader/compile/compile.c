@@ -2,7 +2,7 @@
 //
 //   warpgrade-sources/   the staged files, where the compiler runs; kept, for findings to quote
 //   kept/                all that nvcc writes; removed at the end
-//   program, N.ptx, N.fatbin, program.json
+//   program, N.ptx, N.debug.ptx, N.fatbin, program.json
 #include "compile/internal.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 // Raise it with any change to what a compile makes of the same files.
-#define COMPILE_FORMAT "1"
+#define COMPILE_FORMAT "2"
 
 enum {
     OWN_PROGRAM_SECONDS = 600, // for a program that no assignment limits
@@ -104,7 +104,9 @@ static bool machine_is_sound(const Build *build, const SandboxOutcome *outcome, 
     return true;
 }
 
-char *build_step(Build *build, const char *const *argv, bool *succeeded, GError **error)
+// Changes nothing in the build, so any thread may call it. Gives the output, or NULL for a fault.
+static char *run_step(const Build *build, const char *const *argv, bool *succeeded, Ending *ending,
+                      GError **error)
 {
     g_autofree char *common = share_path("common"), *folders = search_path(build);
     g_autofree char *search = g_strconcat("CPATH=", folders, NULL);
@@ -131,10 +133,18 @@ char *build_step(Build *build, const char *const *argv, bool *succeeded, GError 
     *succeeded = outcome.ending == ENDED_EXIT && outcome.code == 0;
     if (!*succeeded && !machine_is_sound(build, &outcome, error))
         return NULL;
-    Ending ending = ending_of(build, &outcome);
-    if (ending != ENDED_EXIT)
-        report_limit(build, ending, &spec.limits);
+    *ending = ending_of(build, &outcome);
     return g_steal_pointer(&output);
+}
+
+char *build_step(Build *build, const char *const *argv, bool *succeeded, GError **error)
+{
+    Ending ending;
+    char *output = run_step(build, argv, succeeded, &ending, error);
+    SandboxLimits limits = build_limits(build);
+    if (output && ending != ENDED_EXIT)
+        report_limit(build, ending, &limits);
+    return output;
 }
 
 char *build_kept(const Build *build, int unit, const char *extension, gsize *length)
@@ -182,13 +192,66 @@ static char **nvcc_command(const Build *build, const char *input, const char *ob
     return g_strv_builder_end(command);
 }
 
-// Allowing __device__ lambdas makes nvcc half as slow again, so it is done only once nvcc asks.
-static char *run_nvcc(Build *build, const char *input, const char *object, bool *compiled,
+// A second compile of the device code alone, without optimization, for the CPU device's dry runs.
+// It takes a quarter of the first one's time, and runs beside it. If it fails there are no dry
+// runs.
+typedef struct {
+    const Build *build;
+    const char *input, *output;
+    bool lambdas;
+    GError *error;
+} DebugCompile;
+
+static void *compile_for_debugging(void *data)
+{
+    DebugCompile *job = data;
+    const Build *build = job->build;
+    g_autofree char *arch = g_strdup_printf("-arch=compute_%d", build->request->arch);
+    const char *argv[] = {build->toolchain->nvcc,
+                          "-ccbin",
+                          build->toolchain->host_compiler,
+                          "-ptx",
+                          "-G",
+                          "-w",
+                          job->input,
+                          "-o",
+                          job->output,
+                          arch,
+                          "--expt-relaxed-constexpr",
+                          job->lambdas ? "--extended-lambda" : NULL,
+                          NULL};
+    bool succeeded;
+    Ending ending;
+    g_free(run_step(build, argv, &succeeded, &ending, &job->error));
+    return NULL;
+}
+
+static char *run_both(Build *build, DebugCompile debug, const char *object, bool *compiled,
                       GError **error)
 {
+    GThread *thread = debug.output ? g_thread_new("nvcc", compile_for_debugging, &debug) : NULL;
+    g_auto(GStrv) command = nvcc_command(build, debug.input, object, debug.lambdas);
+    char *output = build_step(build, (const char *const *)command, compiled, error);
+    if (thread)
+        g_thread_join(thread);
+    if (output && debug.error) {
+        g_clear_pointer(&output, g_free);
+        g_propagate_error(error, g_steal_pointer(&debug.error));
+    }
+    g_clear_error(&debug.error);
+    return output;
+}
+
+// Allowing __device__ lambdas makes nvcc half as slow again, so it is done only once nvcc asks.
+static char *run_nvcc(Build *build, int unit, const char *input, bool *compiled, GError **error)
+{
+    g_autofree char *object = g_strdup_printf("../kept/warpgrade-%d.o", unit);
+    g_autofree char *ptx = !build->request->native && g_str_has_suffix(input, ".cu")
+                               ? g_strdup_printf("../kept/warpgrade-%d.debug.ptx", unit)
+                               : NULL;
     for (bool lambdas = false;; lambdas = true) {
-        g_auto(GStrv) command = nvcc_command(build, input, object, lambdas);
-        char *output = build_step(build, (const char *const *)command, compiled, error);
+        char *output = run_both(build, (DebugCompile){build, input, ptx, lambdas, NULL}, object,
+                                compiled, error);
         if (!output || *compiled || lambdas || build->state != PROGRAM_READY ||
             !strstr(output, "extended-lambda"))
             return output;
@@ -201,13 +264,12 @@ static bool compile_unit(Build *build, int unit, GChecksum *code, GError **error
     const Source *source = g_ptr_array_index(build->sources->files, unit);
     const char *extension = unit_extension(build->request, source);
     g_autofree char *input = g_strdup_printf("warpgrade-%d%s", unit, extension);
-    g_autofree char *object = g_strdup_printf("../kept/warpgrade-%d.o", unit);
     g_autofree char *path = g_build_filename(build->directory, input, NULL);
     g_autofree char *text = unit_text(build->request, source, build->request->entry && unit == 0);
     if (!write_file(path, text, -1, error))
         return false;
     bool compiled;
-    g_autofree char *output = run_nvcc(build, input, object, &compiled, error);
+    g_autofree char *output = run_nvcc(build, unit, input, &compiled, error);
     if (!output)
         return false;
     if (compiled)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#define DEBUG_SECTION "\t.section\t.debug"
 #define FILE_DIRECTIVE "^\\s*\\.file\\s+(\\d+)\\s+\"(.*)\".*$"
 
 // Readers of the PTX tell the user's files by their relative names.
@@ -38,7 +39,7 @@ static json_t *read_resources(const char *output)
 // first appears. Instructions and types are words after a dot or before one, and are kept.
 static void hash_code(GChecksum *code, const char *ptx)
 {
-    const char *debugging = strstr(ptx, "\t.section\t.debug");
+    const char *debugging = strstr(ptx, DEBUG_SECTION);
     g_autoptr(GRegex) pattern = byte_pattern("//"
                                              ".*|^\\s*\\.(?:loc|file|version)\\s.*|([%.\\d][\\w.:]*"
                                              "|[a-z]\\w*\\.[\\w.:]+|ret|bra|exit|trap"
@@ -58,6 +59,16 @@ static void hash_code(GChecksum *code, const char *ptx)
     }
 }
 
+static bool keep_ptx(Build *build, size_t index, const char *extension, const char *emitted,
+                     GError **error)
+{
+    g_autoptr(GRegex) pattern = byte_pattern(FILE_DIRECTIVE);
+    g_autofree char *ptx =
+        g_regex_replace_eval(pattern, emitted, -1, 0, 0, rename_file, build, error);
+    g_autofree char *path = g_strdup_printf("%s/%zu.%s", build->folder, index, extension);
+    return ptx && write_file(path, ptx, -1, error);
+}
+
 bool keep_image(Build *build, int unit, const char *output, GChecksum *code, GError **error)
 {
     gsize length = 0;
@@ -67,14 +78,15 @@ bool keep_image(Build *build, int unit, const char *output, GChecksum *code, GEr
         return fail_fault(error, "nvcc %s left no PTX or no fat binary", build->toolchain->version);
     check_emitted(build, emitted);
     hash_code(code, emitted);
-    g_autoptr(GRegex) pattern = byte_pattern(FILE_DIRECTIVE);
-    g_autofree char *ptx =
-        g_regex_replace_eval(pattern, emitted, -1, 0, 0, rename_file, build, error);
+    g_autofree char *debug = build_kept(build, unit, ".debug.ptx", NULL);
+    char *debug_data = debug ? strstr(debug, DEBUG_SECTION) : NULL;
+    if (debug_data)
+        *debug_data = '\0';
     size_t index = json_array_size(build->images);
     json_array_append_new(build->images, read_resources(output));
-    g_autofree char *ptx_path = g_strdup_printf("%s/%zu.ptx", build->folder, index);
     g_autofree char *binary_path = g_strdup_printf("%s/%zu.fatbin", build->folder, index);
-    return ptx && write_file(ptx_path, ptx, -1, error) &&
+    return keep_ptx(build, index, "ptx", emitted, error) &&
+           (!debug || keep_ptx(build, index, "debug.ptx", debug, error)) &&
            write_file(binary_path, fat_binary, (gssize)length, error);
 }
 

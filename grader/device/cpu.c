@@ -1,6 +1,5 @@
 // The CPU device's table, its clock and its report.
-#include "device/cpu_internal.h"
-#include "device/wire.h"
+#include "device/cpu_waits.h"
 
 G_STATIC_ASSERT((int)MAX_GPUS == (int)WIRE_MAX_GPUS);
 
@@ -95,6 +94,7 @@ static void cpu_destroy(Device *device)
 {
     CpuDevice *self = cpu_of(device);
     machine_clear(&self->machine);
+    waits_free(self->waits);
     g_ptr_array_unref(self->launched);
     g_ptr_array_unref(self->kernels);
     g_ptr_array_unref(self->modules);
@@ -120,6 +120,8 @@ static const DeviceOps CPU_OPS = {
     .copy = cpu_copy,
     .set = cpu_set,
     .expose = cpu_expose,
+    .use_host = cpu_use_host,
+    .busy = cpu_busy,
     .launch = cpu_launch,
     .synchronize = cpu_synchronize,
     .record = cpu_record,
@@ -137,11 +139,15 @@ Device *cpu_device_new(const CpuOptions *options)
                         .kernels = g_ptr_array_new_with_free_func(cpu_kernel_free),
                         .launched = g_ptr_array_new(),
                         .events = g_hash_table_new(NULL, NULL),
+                        .waits = waits_new(),
                         .deadline = UINT64_MAX};
     machine_init(&self->machine, options->memory_bytes);
     self->options.gpus = CLAMP(options->gpus, 1, MAX_GPUS);
     self->machine.record_limit = options->record_bytes ?: UINT64_MAX;
     self->machine.jobs = MAX(options->jobs, 1);
+    self->machine.seed = options->seed;
+    self->machine.in_order = options->in_order;
+    self->machine.interrupted = options->interrupted;
     self->machine.host_sees_results = !options->judged;
     return &self->device;
 }
@@ -166,9 +172,19 @@ static json_t *metrics_of(Traffic *const *traffics, int count, uint64_t instruct
     return metrics;
 }
 
+json_t *cpu_device_news(Device *device, unsigned *revision)
+{
+    const Findings *findings = cpu_of(device)->machine.findings;
+    if (*revision == findings_revision(findings))
+        return NULL;
+    *revision = findings_revision(findings);
+    return findings_list(findings);
+}
+
 json_t *cpu_device_report(Device *device)
 {
     CpuDevice *self = cpu_of(device);
+    waits_settle(self);
     int count = (int)self->launched->len;
     g_autofree Traffic **traffics = OWNED_NEW(Traffic *, count + 1);
     json_t *kernels = json_array();

@@ -4,6 +4,8 @@
 
 #include "device/device.h"
 
+#include <signal.h>
+
 typedef struct {
     int jobs;
     uint64_t memory_bytes; // allocations beyond this fail, as on a full GPU
@@ -12,6 +14,12 @@ typedef struct {
     int arch;              // the compute capability that it reports, such as 75
     // A judge says what the results are. Otherwise all that reaches the host or is printed is one.
     bool judged;
+    // Where the order of warps and blocks can matter, they take turns in an order that the seed
+    // gives. `in_order` lets each run for as long as it can, so that nothing polls more than it
+    // must.
+    uint64_t seed;
+    bool in_order;
+    const volatile sig_atomic_t *interrupted; // or NULL; a launch stops soon after it is set
 } CpuOptions;
 
 typedef enum {
@@ -39,6 +47,10 @@ void cpu_device_unset(Device *device, DeviceAddress address, uint64_t bytes);
 // Declares these bytes a result. An unset value that a kernel stored there becomes an error
 // finding, at the line that first read it. Bytes that nothing wrote are left to the comparison.
 void cpu_device_demand(Device *device, DeviceAddress address, uint64_t bytes);
+
+// The findings so far, without those on memory traffic, or NULL if there are no more than at the
+// last call. `revision` starts as 0.
+json_t *cpu_device_news(Device *device, unsigned *revision);
 
 // All that has happened so far, as docs/results.md describes it: {"kernels", "metrics", "lines",
 // "findings", "executor_seconds"}. device_to_host_bytes counts every `read`, so a judge takes the

@@ -15,11 +15,12 @@ enum {
     MAX_BLOCK_DEPTH = 64,
 };
 
-typedef struct {
+typedef struct CpuModule {
     const Image *image;
     PtxModule *ptx;
     uint64_t *addresses; // of its global and constant variables
     uint32_t constant_bytes;
+    struct CpuModule *unoptimized; // once a dry run has needed it
 } CpuModule;
 
 typedef struct {
@@ -27,7 +28,13 @@ typedef struct {
     Traffic *traffic;
     KernelInfo info;
     uint64_t launches, instructions;
+    CpuModule *module;
+    KernelCode *unoptimized; // or NULL
+    uint64_t dry_budget;     // the warp instructions that its dry runs have left
+    bool stores_unset;       // its last dry run did
 } CpuKernel;
+
+typedef struct Waits Waits;
 
 typedef struct {
     Device device;
@@ -36,6 +43,7 @@ typedef struct {
     GPtrArray *modules, *kernels;
     GPtrArray *launched; // kernels, in the order of their first launch
     GHashTable *events;  // the clock when each was recorded
+    Waits *waits;
     CpuState state;
     int fault; // the error that every call gives from now on
     // Work is counted in warp instructions. Launches and copies are charged a few as well.
@@ -63,6 +71,7 @@ int cpu_load(Device *device, const Image *image);
 int cpu_kernel(Device *device, uint32_t image, const char *name, KernelInfo *info);
 int cpu_symbol(Device *device, uint32_t image, const char *name, DeviceAddress *address,
                uint64_t *bytes);
+KernelCode *cpu_decode_unoptimized(CpuDevice *self, const CpuKernel *kernel); // or NULL
 void cpu_module_free(void *pointer);
 void cpu_kernel_free(void *pointer);
 

@@ -1,10 +1,19 @@
 // Checks a launch as a GPU's driver would, and runs it.
-#include "device/cpu_internal.h"
+#include "analysis/dry_run.h"
+#include "device/cpu_waits.h"
 #include "wg_timer.h"
 
 #include <inttypes.h>
 
 enum { LAUNCH_CHARGE = 256, WORKSPACE_BYTES = 64 };
+
+// Dry runs have a budget for each kernel, which grows with its first launch.
+enum {
+    FIRST_DRY_RUNS = 4,
+    MIN_DRY_BUDGET = 1 << 19,
+    DRY_BUDGET_PER_BLOCK = 1 << 12,
+    MAX_DRY_BUDGET = 1 << 25
+};
 
 static CpuKernel *find_kernel(const CpuDevice *self, uint32_t id)
 {
@@ -97,7 +106,8 @@ static void note_stop(CpuDevice *self, Stop stop)
                                  [STOP_ASSERT] = cudaErrorAssert,
                                  [STOP_TRAP] = cudaErrorLaunchFailure,
                                  [STOP_ENDLESS] = cudaErrorLaunchTimeout,
-                                 [STOP_UNSUPPORTED] = cudaErrorNotSupported};
+                                 [STOP_UNSUPPORTED] = cudaErrorNotSupported,
+                                 [STOP_INTERRUPTED] = cudaErrorLaunchTimeout};
     self->fault = ERRORS[stop];
     self->state = stop == STOP_NONE          ? CPU_RUNNING
                   : stop == STOP_ENDLESS     ? CPU_EXHAUSTED
@@ -114,6 +124,32 @@ int cpu_check_launch(Device *device, const Launch *launch)
     int status = cpu_charge(self, LAUNCH_CHARGE);
     status = status ?: check_shape(self, kernel, launch);
     return status ?: check_resources(self, kernel, launch);
+}
+
+static bool is_toolkits(const KernelCode *code)
+{
+    for (uint32_t site = 0; site < code->op_count; site++)
+        if (!code->instructions[site]->place.toolkit)
+            return false;
+    return code->op_count > 1; // the optimizer may have left nothing but the return
+}
+
+// A kernel's first launches get one, and then ever fewer. One that stores uninitialized values gets
+// one each time, or the next launch would wipe out their marks.
+static DryRun *start_dry_run(CpuDevice *self, CpuKernel *kernel, const Job *job)
+{
+    const uint32_t *grid = job->launch->grid;
+    uint64_t count = kernel->launches;
+    if (count == 1 && self->machine.analyses && !is_toolkits(kernel->code))
+        kernel->unoptimized = cpu_decode_unoptimized(self, kernel);
+    if (count == 1 || kernel->stores_unset)
+        kernel->dry_budget =
+            (uint64_t)CLAMP((double)grid[0] * grid[1] * grid[2] * DRY_BUDGET_PER_BLOCK,
+                            MIN_DRY_BUDGET, MAX_DRY_BUDGET);
+    bool due = count <= FIRST_DRY_RUNS || !(count & (count - 1)) || kernel->stores_unset;
+    return kernel->unoptimized && kernel->dry_budget && due
+               ? dry_run_start(&self->machine, job, kernel->unoptimized, &kernel->dry_budget)
+               : NULL;
 }
 
 // As on a GPU, a fault inside the kernel shows only at the next call.
@@ -137,10 +173,14 @@ int cpu_launch(Device *device, const Launch *launch)
                .program = kernel->code,
                .traffic = kernel->traffic,
                .budget = self->deadline - self->clock,
-               .workspace = workspace ? workspace->address : 0};
+               .workspace = workspace ? workspace->address : 0,
+               .access_log = waits_start_launch(self, kernel->code, launch)};
     uint64_t executed = 0;
     double start = wg_now();
+    DryRun *dry_run = start_dry_run(self, kernel, &job);
     note_stop(self, machine_run(&self->machine, &job, &executed));
+    kernel->stores_unset = dry_run && dry_run_finish(dry_run);
+    waits_finish_launch(self, kernel->code, job.access_log);
     self->seconds += (wg_now() - start) / G_USEC_PER_SEC;
     self->clock += executed;
     kernel->instructions += executed;

@@ -1,11 +1,11 @@
 // The host's view of the CPU device's memory.
 #include "analysis/describe.h"
 #include "analysis/unset.h"
-#include "device/cpu_internal.h"
+#include "device/cpu_waits.h"
 
 #include <inttypes.h>
 
-enum { CALL_CHARGE = 16, BYTES_PER_CHARGE = 1024 };
+enum { CALL_CHARGE = 16, BYTES_PER_CHARGE = 1024, MAX_PADDING = 7, JUNK = 0xcd };
 
 // Some bytes of an allocation.
 typedef struct {
@@ -39,6 +39,7 @@ static int release(CpuDevice *self, DeviceAddress address, AllocationKind kind)
     Allocation *allocation = memory_nearest(&self->machine.memory, address);
     bool exact = allocation && allocation->address == address && allocation->kind == kind;
     if (exact && !allocation->freed) {
+        waits_use(self, WORK_FREE, address, allocation->bytes, true);
         memory_release(&self->machine.memory, allocation);
         allocation->freed_by = self->device.caller;
         return self->fault;
@@ -94,38 +95,86 @@ static int refuse_range(CpuDevice *self, DeviceAddress address, uint64_t bytes, 
 }
 
 // Gives a status. With success and no allocation, there is nothing to do.
-static int find_range(CpuDevice *self, DeviceAddress address, uint64_t bytes, const char *verb,
-                      Range *range)
+static int use_range(CpuDevice *self, WorkKind kind, DeviceAddress address, uint64_t bytes,
+                     bool writes, Range *range)
 {
     *range = (Range){0};
     if (charge(self, bytes) || bytes == 0)
         return self->fault;
     Allocation *allocation = memory_find(&self->machine.memory, address, bytes);
     if (!allocation || !allocation->data)
-        return refuse_range(self, address, bytes, verb);
+        return refuse_range(self, address, bytes, writes ? "writes" : "reads");
+    waits_use(self, kind, address, bytes, writes);
     *range = (Range){allocation, address - allocation->address};
     return cudaSuccess;
 }
 
+// The next run of bytes that nothing has written, from `*at` on. Gives its length.
+static uint64_t next_hole(const uint8_t *marks, uint64_t *at, uint64_t end)
+{
+    const uint8_t *hole = memchr(marks + *at, MARK_NEVER_WRITTEN, end - *at);
+    uint64_t past = *at = hole ? (uint64_t)(hole - marks) : end;
+    while (past < end && marks[past] == MARK_NEVER_WRITTEN)
+        past++;
+    return past - *at;
+}
+
+// Copying back a partly used buffer is legal, and what the host does with it is out of sight. A
+// judged program gets junk there, as it may on a GPU, so that using it shows in its results.
+static void note_never_written(CpuDevice *self, Range from, uint64_t bytes)
+{
+    Allocation *allocation = from.allocation;
+    uint64_t end = from.offset + bytes, first = 0, last = 0, holes = 0, longest = 0;
+    for (uint64_t at = from.offset, length; (length = next_hole(allocation->marks, &at, end));
+         at += length) {
+        first = holes++ ? first : at, last = at + length - 1;
+        longest = MAX(longest, length);
+        if (self->options.judged && !allocation->element_bytes)
+            memset(allocation->data + at, JUNK, length);
+    }
+    if (!holes || (holes > 1 && longest <= MAX_PADDING)) // as in an array of structs
+        return;
+    cpu_note(
+        self, (Topic){.kind = "uninitialized", .warning = true},
+        json_textf("this copies %s %" PRIu64 " to %" PRIu64
+                   " of %s to the host, but nothing has written %s",
+                   holes > 1 ? "bytes between" : "bytes", first, last,
+                   allocation_words(NULL, allocation).text, holes > 1 ? "some of them" : "them"),
+        self->device.order->flags & ORDER_PITCHED
+            ? "Rows of pitched memory are `pitch` bytes apart, which is more than their width. "
+              "Check that the kernel steps by the pitch, and that its grid covers every row."
+            : "If the host uses these values, the kernel has left them out. Round the number "
+              "of blocks up, as in (n + size - 1) / size, and check the kernel's guard.");
+}
+
 static void hand_to_host(CpuDevice *self, Range from, uint64_t bytes)
 {
+    const WireOrder *order = self->device.order;
     if (from.allocation->kind != ALLOCATION_HOST)
         self->machine.host_bytes += bytes;
     if (self->machine.host_sees_results)
         unset_demand_result(&self->machine, from.allocation, from.offset, bytes);
+    memory_settle(&self->machine.memory);
+    if (order && order->timeline && from.allocation->marks && self->machine.analyses)
+        note_never_written(self, from, bytes);
 }
 
-int cpu_expose(Device *device, DeviceAddress address, uint64_t bytes, bool writes, uint8_t **place)
+static int expose(CpuDevice *self, WorkKind kind, DeviceAddress address, uint64_t bytes,
+                  bool writes, uint8_t **place)
 {
-    CpuDevice *self = cpu_of(device);
     Range range;
-    int status = find_range(self, address, bytes, writes ? "writes" : "reads", &range);
+    int status = use_range(self, kind, address, bytes, writes, &range);
     *place = range.allocation ? range.allocation->data + range.offset : NULL;
     if (*place && writes)
         memory_mark_set(&self->machine.memory, range.allocation, range.offset, bytes);
     else if (*place)
         hand_to_host(self, range, bytes);
     return status;
+}
+
+int cpu_expose(Device *device, DeviceAddress address, uint64_t bytes, bool writes, uint8_t **place)
+{
+    return expose(cpu_of(device), WORK_COPY, address, bytes, writes, place);
 }
 
 int cpu_write(Device *device, DeviceAddress to, const void *from, uint64_t bytes)
@@ -150,17 +199,18 @@ int cpu_copy(Device *device, DeviceAddress to, DeviceAddress from, uint64_t byte
 {
     CpuDevice *self = cpu_of(device);
     Range source, target = {0};
-    int status = find_range(self, from, bytes, "reads", &source);
+    int status = use_range(self, WORK_COPY, from, bytes, false, &source);
     if (source.allocation)
-        status = find_range(self, to, bytes, "writes", &target);
+        status = use_range(self, WORK_COPY, to, bytes, true, &target);
     if (!target.allocation)
         return status;
+    bool to_host = target.allocation->kind == ALLOCATION_HOST;
+    if (to_host)
+        hand_to_host(self, source, bytes);
     memmove(target.allocation->data + target.offset, source.allocation->data + source.offset,
             bytes);
     memory_settle(&self->machine.memory);
-    if (target.allocation->kind == ALLOCATION_HOST)
-        hand_to_host(self, source, bytes);
-    else if (source.allocation->marks)
+    if (!to_host && source.allocation->marks)
         memmove(allocation_marks(target.allocation) + target.offset,
                 source.allocation->marks + source.offset, bytes);
     else
@@ -171,7 +221,7 @@ int cpu_copy(Device *device, DeviceAddress to, DeviceAddress from, uint64_t byte
 int cpu_set(Device *device, DeviceAddress to, uint8_t value, uint64_t bytes)
 {
     uint8_t *place;
-    int status = cpu_expose(device, to, bytes, true, &place);
+    int status = expose(cpu_of(device), WORK_SET, to, bytes, true, &place);
     if (place)
         memset(place, value, bytes);
     return status;

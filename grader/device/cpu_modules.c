@@ -6,7 +6,10 @@ enum { REGISTER_STEP = 8, WARP_STEP = 4 }; // a GPU hands these out in such mult
 void cpu_module_free(void *pointer)
 {
     CpuModule *module = pointer;
-    ptx_free(module->ptx);
+    if (module->unoptimized)
+        cpu_module_free(module->unoptimized);
+    if (module->ptx)
+        ptx_free(module->ptx);
     g_free(module->addresses);
     g_free(module);
 }
@@ -16,6 +19,8 @@ void cpu_kernel_free(void *pointer)
     CpuKernel *kernel = pointer;
     traffic_free(kernel->traffic);
     program_destroy(kernel->code);
+    if (kernel->unoptimized)
+        program_destroy(kernel->unoptimized);
     g_free(kernel);
 }
 
@@ -43,15 +48,28 @@ static void initialise(CpuDevice *self, const CpuModule *module, const PtxVariab
     }
 }
 
-// A variable that finds no room has no address, and code that uses it is refused.
-static void place_variables(CpuDevice *self, CpuModule *module)
+static uint64_t twin_address(const CpuModule *twin, const PtxVariable *variable)
+{
+    const PtxVariable *same =
+        twin ? g_hash_table_lookup(twin->ptx->variable_names, variable->name) : NULL;
+    // The compiler numbers its own constants, so those differ from one compile to the next.
+    return same && same->bytes == variable->bytes && *variable->name != '$' &&
+                   !g_str_has_prefix(variable->name, "__unnamed")
+               ? address_named(twin, variable->name)
+               : 0;
+}
+
+// A variable that finds no room has no address, and code that uses it is refused. Those that `twin`
+// has too, if it is not NULL, are the same memory.
+static void place_variables(CpuDevice *self, CpuModule *module, const CpuModule *twin)
 {
     const GPtrArray *variables = module->ptx->variables;
     module->addresses = g_new0(uint64_t, variables->len + 1);
     for (guint i = 0; i < variables->len; i++) {
         const PtxVariable *variable = variables->pdata[i];
         bool constant = variable->space == PTX_CONST;
-        if (variable->space > PTX_CONST || variable->external)
+        if (variable->space > PTX_CONST || variable->external ||
+            (module->addresses[i] = twin_address(twin, variable)))
             continue;
         Allocation *allocation =
             memory_allocate(&self->machine.memory, variable->bytes,
@@ -64,7 +82,7 @@ static void place_variables(CpuDevice *self, CpuModule *module)
         module->constant_bytes += constant ? (uint32_t)variable->bytes : 0;
     }
     for (guint i = 0; i < variables->len; i++)
-        if (module->addresses[i])
+        if (module->addresses[i] && !twin_address(twin, variables->pdata[i]))
             initialise(self, module, variables->pdata[i]);
 }
 
@@ -81,7 +99,7 @@ static int load_module(CpuDevice *self, const Image *image)
     }
     CpuModule *module = g_new(CpuModule, 1);
     *module = (CpuModule){.image = image, .ptx = ptx};
-    place_variables(self, module);
+    place_variables(self, module, NULL);
     g_ptr_array_add(self->modules, module);
     return cudaSuccess;
 }
@@ -100,7 +118,7 @@ int cpu_load(Device *device, const Image *image)
     return status;
 }
 
-static const CpuModule *module_of(const CpuDevice *self, uint32_t image)
+static CpuModule *module_of(const CpuDevice *self, uint32_t image)
 {
     uint64_t index = (uint64_t)image * self->options.gpus + self->machine.memory.gpu;
     return index < self->modules->len ? self->modules->pdata[index] : NULL;
@@ -134,7 +152,7 @@ static void describe_kernel(const CpuModule *module, const KernelCode *code, Ker
 int cpu_kernel(Device *device, uint32_t image, const char *name, KernelInfo *info)
 {
     CpuDevice *self = cpu_of(device);
-    const CpuModule *module = module_of(self, image);
+    CpuModule *module = module_of(self, image);
     PtxFunction *function = module ? g_hash_table_lookup(module->ptx->function_names, name) : NULL;
     if (!function || !function->kernel || !function->text)
         return cudaErrorInvalidDeviceFunction;
@@ -146,13 +164,34 @@ int cpu_kernel(Device *device, uint32_t image, const char *name, KernelInfo *inf
         }
     }
     CpuKernel *kernel = g_new0(CpuKernel, 1);
-    kernel->code = program_decode(module->ptx, function, module->addresses);
+    kernel->code = program_decode(module->ptx, function, module->addresses, false);
+    kernel->module = module;
     kernel->traffic = traffic_new(kernel->code->places, kernel->code->op_count);
     kernel->info.id = self->kernels->len;
     describe_kernel(module, kernel->code, &kernel->info);
     g_ptr_array_add(self->kernels, kernel);
     *info = kernel->info;
     return cudaSuccess;
+}
+
+KernelCode *cpu_decode_unoptimized(CpuDevice *self, const CpuKernel *kernel)
+{
+    CpuModule *module = kernel->module, *twin = module->unoptimized;
+    if (!twin && module->image->debug_ptx) {
+        twin = module->unoptimized = g_new0(CpuModule, 1);
+        twin->ptx = ptx_parse(module->image->debug_ptx, NULL);
+        if (twin->ptx)
+            place_variables(self, twin, module);
+    }
+    PtxFunction *function = twin && twin->ptx ? g_hash_table_lookup(twin->ptx->function_names,
+                                                                    kernel->code->kernel->name)
+                                              : NULL;
+    KernelCode *code = function && function->kernel && function->text
+                           ? program_decode(twin->ptx, function, twin->addresses, true)
+                           : NULL;
+    if (code && code->parameter_bytes != kernel->code->parameter_bytes)
+        g_clear_pointer(&code, program_destroy);
+    return code;
 }
 
 int cpu_symbol(Device *device, uint32_t image, const char *name, DeviceAddress *address,

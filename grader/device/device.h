@@ -4,12 +4,14 @@
 #pragma once
 
 #include "base/base.h"
+#include "device/wire.h"
 
 typedef uint64_t DeviceAddress;
 
 // One source file's device code, from the compiler's output.
 typedef struct {
     char *ptx;
+    char *debug_ptx; // the same source unoptimized, or NULL
     GBytes *fat_binary;
     json_t *resources; // ptxas's figures: {"KERNEL": {"registers": N, "shared_bytes": N}}
 } Image;
@@ -70,6 +72,12 @@ typedef struct {
     int (*expose)(Device *device, DeviceAddress address, uint64_t bytes, bool writes,
                   uint8_t **place);
 
+    // Only for a device that looks for missing waits. The first tells of host memory that the
+    // present call uses or, outside any stream's work, the host itself. The second lists the memory
+    // of all work that the host has not waited for, and gives the count.
+    int (*use_host)(Device *device, uint64_t address, uint64_t bytes, bool writes);
+    size_t (*busy)(Device *device, WireRange *ranges, size_t room);
+
     int (*launch)(Device *device, const Launch *launch);
     int (*synchronize)(Device *device);
 
@@ -85,5 +93,6 @@ typedef struct {
 
 struct Device {
     const DeviceOps *ops;
-    uint64_t caller; // where in the program's executable the present call was made, or 0
+    uint64_t caller;        // where in the program's executable the present call was made, or 0
+    const WireOrder *order; // of the present call, or NULL if it is not the program's
 };

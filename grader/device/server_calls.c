@@ -137,6 +137,14 @@ static int give_output(Server *server, WireAnswer *answer)
     return cudaSuccess;
 }
 
+static int list_busy(Server *server, WireAnswer *answer)
+{
+    WireRange *ranges = (WireRange *)server->channel->data;
+    if (server->device->ops->busy)
+        answer->bytes = DEVICE(busy, ranges, WIRE_DATA_BYTES / sizeof *ranges) * sizeof *ranges;
+    return cudaSuccess;
+}
+
 int server_carry_out(Server *server, const WireCall *call, WireAnswer *answer)
 {
     const uint64_t *words = call->words;
@@ -184,6 +192,11 @@ int server_carry_out(Server *server, const WireCall *call, WireAnswer *answer)
         return server->options.gpus > 1 && words[0] < (uint64_t)server->options.gpus
                    ? DEVICE(select, (uint32_t)words[0], (uint32_t)words[1])
                    : server_end(server, SERVED_JUNK);
+    case WIRE_USE_HOST:
+        return server->device->ops->use_host ? DEVICE(use_host, words[0], words[1], words[2] != 0)
+                                             : cudaSuccess;
+    case WIRE_BUSY:
+        return list_busy(server, answer);
     case WIRE_CRASH:
         return server_crash(server, call);
     default:

@@ -38,6 +38,7 @@ int server_note(Server *server, const WireCall *call)
         const char *kind, *severity;
     } notes[WIRE_NOTES] = {[NOTE_POINTER_WARNING] = {"pointer", "warning"},
                            [NOTE_POINTER_ERROR] = {"pointer", "error"},
+                           [NOTE_BOUNDS_WARNING] = {"out-of-bounds", "warning"},
                            [NOTE_BOUNDS_ERROR] = {"out-of-bounds", "error"},
                            [NOTE_LAUNCH_ERROR] = {"launch", "error"},
                            [NOTE_LAUNCH_WARNING] = {"launch", "warning"}};

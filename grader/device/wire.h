@@ -28,6 +28,7 @@ enum {
     WIRE_MAX_FRAMES = 32,
     WIRE_CALLER_FRAMES = 3,
     WIRE_CALLER_BITS = 21,
+    WIRE_TIMELINES = 64,
 };
 
 // Pinned and managed memory each have a window of addresses that no process and no device uses.
@@ -63,12 +64,15 @@ typedef enum {
     WIRE_REFUSE,       // WireStack, then what the runtime lacks; never answered
     WIRE_CRASH,        // signal, address; WireStack
     WIRE_SELECT,       // the GPU for the calls that follow, a bit for each of its peers
+    WIRE_USE_HOST,     // address, bytes, whether they are written
+    WIRE_BUSY,         // -> a WireRange for each use of memory that the host has not waited for
     WIRE_OPERATIONS,
 } WireOperation;
 
 typedef enum {
     NOTE_POINTER_WARNING,
     NOTE_POINTER_ERROR,
+    NOTE_BOUNDS_WARNING,
     NOTE_BOUNDS_ERROR,
     NOTE_LAUNCH_ERROR,
     NOTE_LAUNCH_WARNING,
@@ -115,12 +119,40 @@ typedef struct {
     uint64_t frames[WIRE_MAX_FRAMES];
 } WireStack;
 
+// A vector clock. Each stream has a timeline, and each piece of its work takes the next tick there.
+typedef struct {
+    uint32_t ticks[WIRE_TIMELINES];
+} WireClock;
+
+enum {
+    ORDER_LEGACY = 1,       // the default stream
+    ORDER_NON_BLOCKING = 2, // a stream that does not wait for that
+    ORDER_WAITS = 4,        // a stream that has been told to wait for an event
+    ORDER_GRAPH = 8,        // a graph's node
+    ORDER_MAY_OVERLAP = 16, // other work or the host could use the same memory meanwhile
+    ORDER_STAGED = 32,      // a blocking copy from pageable memory, which is all but done on return
+    ORDER_PITCHED = 64,     // one row of a copy
+};
+
+// Where the present call stands among the program's work. A timed run leaves it empty.
+typedef struct {
+    uint32_t timeline; // 0 if the call is no stream's work
+    uint32_t flags;
+    WireClock work; // its own tick, and all that is finished before it starts
+    WireClock host; // all that the host has waited for
+} WireOrder;
+
+typedef struct {
+    uint64_t low, high, written;
+} WireRange;
+
 // Each side writes its own cache lines, so that spinning on the other's costs nothing.
 typedef struct {
     _Alignas(64) _Atomic uint64_t published; // bytes of queue, ever
     _Atomic uint64_t asked;                  // questions, ever
     WireCall question;
     _Atomic uint32_t program_sleeps;
+    WireOrder order;
 
     _Alignas(64) _Atomic uint64_t answered;
     WireAnswer answer;

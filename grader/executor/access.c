@@ -1,4 +1,4 @@
-// Loads, stores and asynchronous copies. A lane with a bad address loads zero and stores nothing.
+// Loads and stores. A lane with a bad address loads zero and stores nothing.
 #include "analysis/races.h"
 #include "analysis/unset.h"
 #include "executor/route.h"
@@ -107,7 +107,7 @@ FOR_EACH_PROCESSOR void load_anywhere(Warp *warp, Frame *frame, const Op *op, ui
     uint64_t signature = 0;
     for (const Target *target = targets; target < targets + count; target++) {
         if (memory->strength) {
-            order_acquire(warp, memory, target, target->lanes);
+            order_acquire(warp, memory, target);
             signature += poll_signature(memory, target);
         }
         races_check(warp, op, memory, target, NULL);
@@ -221,53 +221,4 @@ FOR_EACH_PROCESSOR void store_by_route(Warp *warp, Frame *frame, const Op *op, c
     if (!races_clear(warp, op, route, offset))
         races_check(warp, op, &op->memory, &target, &stored);
     store_target(warp, frame, op, &target, &stored);
-}
-
-// Reads `bytes` for each of these lanes of a cp.async. The rest of what is copied stays zero.
-static void copy_in(Warp *warp, Frame *frame, const Op *op, uint32_t lanes, uint32_t bytes,
-                    LaneBytes *data, LaneBytes *marks)
-{
-    MemoryOp from = op->memory;
-    from.space = SPACE_GLOBAL;
-    from.offset = from.from_offset;
-    from.used_bytes = (uint8_t)MIN(bytes, from.used_bytes);
-    Target targets[LANES];
-    uint32_t count = resolve(warp, frame, op, &from, op->sources[1], ACCESS_LOAD, lanes, targets);
-    for (const Target *target = targets; target < targets + count; target++) {
-        races_check(warp, op, &from, target, NULL);
-        EACH_LANE (lane, target->lanes) {
-            memcpy(data->of[lane], target->data + target->offsets[lane], from.used_bytes);
-            for (unsigned i = 0; target->marks && i < from.used_bytes; i++) {
-                uint8_t origin = unset_origin(warp, frame, op, target, lane, i, 1);
-                marks->of[lane][i] = origin ? origin : MARK_SET;
-            }
-        }
-    }
-}
-
-void run_copy(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
-{
-    const MemoryOp *memory = &op->memory;
-    const uint32_t *sizes = slot_lanes(warp, frame, op->sources[2]);
-    LaneBytes data = {0}, marks;
-    memset(&marks, MARK_SET, sizeof marks);
-    for (uint32_t rest = lanes; rest;) {
-        uint32_t bytes = sizes[first_lane(rest)], alike = 0;
-        EACH_LANE (lane, rest)
-            alike |= (uint32_t)(sizes[lane] == bytes) << lane;
-        if (bytes)
-            copy_in(warp, frame, op, alike, bytes, &data, &marks);
-        rest &= ~alike;
-    }
-    Target targets[LANES];
-    uint32_t count = resolve(warp, frame, op, memory, op->sources[0], ACCESS_STORE, lanes, targets);
-    warp->block->worker->effects++;
-    for (const Target *target = targets; target < targets + count; target++) {
-        races_check(warp, op, memory, target, &(Stored){.copied = &data});
-        EACH_LANE (lane, target->lanes) {
-            memcpy(target->data + target->offsets[lane], data.of[lane], memory->used_bytes);
-            if (target->marks)
-                memcpy(target->marks + target->offsets[lane], marks.of[lane], memory->used_bytes);
-        }
-    }
 }

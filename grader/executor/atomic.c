@@ -1,7 +1,7 @@
 // Atomics and reductions, lane after lane from the lowest.
 #include "analysis/races.h"
 #include "analysis/unset.h"
-#include "executor/machine.h"
+#include "executor/copies.h"
 
 #include <math.h>
 
@@ -72,6 +72,13 @@ static uint64_t add_floats(const MemoryOp *memory, Space space, uint64_t old, ui
     return sum.bits;
 }
 
+uint64_t mbarrier_phase(const uint8_t *word)
+{
+    uint64_t value;
+    memcpy(&value, word, sizeof value);
+    return value >> PHASE_SHIFT;
+}
+
 // Gives the new word, and changes `returned` from the old one to the instruction's result.
 static uint64_t mbarrier_operation(AtomicOperation operation, uint64_t value, uint64_t *returned)
 {
@@ -80,6 +87,8 @@ static uint64_t mbarrier_operation(AtomicOperation operation, uint64_t value, ui
     switch (operation) {
     case ATOMIC_BARRIER_INIT:
         return count << COUNT_BITS | count;
+    case ATOMIC_BARRIER_COPIES:
+        return old;
     case ATOMIC_BARRIER_TEST:
         *returned = value >> PHASE_SHIFT != phase;
         return old;
@@ -135,17 +144,25 @@ void run_atomic(Warp *warp, Frame *frame, const Op *op, uint32_t lanes)
     uint32_t count =
         resolve(warp, frame, op, memory, op->sources[0], ACCESS_ATOMIC, lanes, targets);
     uint64_t signature = 0;
+    Stored stored = {.elements = {slot_lanes(warp, frame, op->sources[1])}};
+    if (memory->operation == ATOMIC_BARRIER_COPIES ||
+        memory->operation == ATOMIC_BARRIER_ARRIVE_COPIES)
+        for (const Target *target = targets; target < targets + count; target++)
+            copies_bind(warp, target);
     if (memory->releases)
         order_fence(warp, memory->block_scope);
     for (Target *target = targets; target < targets + count; target++) {
-        order_acquire(warp, memory, target, target->lanes);
-        races_check(warp, op, memory, target, &(Stored){0});
+        if (op->result_count)
+            order_acquire(warp, memory, target);
+        races_check(warp, op, memory, target, memory->only_reads ? NULL : &stored);
         if (target->marks || frame->tainted)
             unset_atomic(warp, frame, op, target);
         uint32_t writers = 0;
         EACH_LANE (lane, target->lanes)
             writers |= (uint32_t)apply(warp, frame, op, target, lane, &signature) << lane;
         order_publish(warp, memory, target, writers);
+        if (memory->operation >= ATOMIC_BARRIER_TEST)
+            copies_deliver_bound(warp->block, target);
         lanes &= ~target->lanes;
     }
     EACH_LANE (lane, op->result_count ? lanes : 0) {

@@ -51,7 +51,7 @@ static void release(Block *block, uint32_t number)
         Strand strands[LANES];
         uint32_t count = warp_take(warp, STRAND_AT_BARRIER, barrier->waiting[i], strands);
         if (count > 0 && !everyone)
-            order_leave_barrier(warp, barrier->published);
+            order_leave_barrier(warp, &barrier->published);
         for (Strand *strand = strands; strand < strands + count; strand++) {
             const Op *op = &grid->program->ops[strand->pc++];
             if (op->result_count)
@@ -70,7 +70,8 @@ LANE_HELPER void open_barrier(Block *block, uint32_t number, uint32_t site, uint
     barrier->threads = barrier->true_votes = 0;
     barrier->expected = expected, barrier->site = site, barrier->thread = thread;
     barrier->partly = barrier->elsewhere = false;
-    barrier->published = (Knowledge){0};
+    for (Scope scope = 0; scope < SCOPES; scope++)
+        barrier->published.within[scope].count = 0;
     memset(barrier->arrived, 0, sizeof barrier->arrived);
     memset(barrier->waiting, 0, sizeof barrier->waiting);
     block->barriers_in_use |= 1U << number;
@@ -118,7 +119,7 @@ void barrier_arrive(Warp *warp, Strand strand)
             count_lanes(*(uint32_t *)slot_lanes(warp, strand.frame, op->sources[2]) & strand.lanes);
     }
     if (expected)
-        barrier->published = order_enter_barrier(warp, barrier->published);
+        order_enter_barrier(warp, &barrier->published);
 
     if (op->barrier == BARRIER_ARRIVE) {
         barrier->partly = true;

@@ -1,7 +1,8 @@
 // A block: its memory, and the turns of its warps.
 #include "analysis/races.h"
 #include "analysis/stops.h"
-#include "executor/machine.h"
+#include "executor/copies.h"
+#include "wg_data.h"
 
 enum {
     TURN = 1 << 19, // instructions
@@ -26,7 +27,8 @@ static Block *block_new(Worker *worker)
     Block *block = g_malloc0(sizeof *block + grid->warps * sizeof *block->warps);
     block->worker = worker;
     block->shared = g_malloc(grid->shared_bytes + 1);
-    block->shared_marks = grid->analyses ? g_malloc(grid->shared_bytes + 1) : NULL;
+    block->shared_marks =
+        grid->analyses || grid->job->findings ? g_malloc(grid->shared_bytes + 1) : NULL;
     block->shadow = races_new_shared(grid);
     uint8_t *registers = g_aligned_alloc(register_file_bytes(grid), 1, SLOT_ALIGN);
     uint8_t *taints = registers + (size_t)routine->register_bytes * grid->warps;
@@ -68,7 +70,7 @@ Block *block_start(Worker *worker, uint64_t number)
     block->index[1] = row % size[1];
     block->index[2] = row / size[1];
     block->live_threads = grid->threads;
-    block->executed = block->barriers_in_use = 0;
+    block->executed = block->barriers_in_use = block->preempted = 0;
     block->only_loads = false;
     clear_shared(block);
     order_start_block(block);
@@ -105,7 +107,8 @@ void block_free(void *pointer)
     for (uint32_t i = 0; i < block->worker->grid->warps; i++) {
         g_free(block->warps[i].stack);
         g_free(block->warps[i].stack_marks);
-        g_free(block->warps[i].order.seen);
+        warp_order_clear(&block->warps[i].order);
+        copies_free(block->warps[i].copies);
     }
     g_aligned_free(block->warps[0].frame.registers);
     g_free(block->shared);
@@ -131,21 +134,39 @@ static void break_deadlock(Block *block)
     stop_at_barriers(block);
 }
 
+// In an order that depends on the block alone, and not on which worker runs it.
+static void resume_preempted(Block *block)
+{
+    uint64_t seed = wg_random(block->worker->grid->seed, block->number);
+    uint32_t rest = block->preempted;
+    for (block->preempted = 0; rest && !block->worker->stop;) {
+        uint32_t from = rest;
+        for (uint64_t skip = wg_random(seed, block->executed) % count_lanes(rest); skip > 0; skip--)
+            from &= from - 1;
+        rest &= ~(1U << first_lane(from));
+        warp_run(&block->warps[first_lane(from)]);
+    }
+}
+
 BlockState block_run(Block *block)
 {
     Worker *worker = block->worker;
     Warp *first = block->warps, *end = first + worker->grid->warps;
     uint64_t start = block->executed;
+    if (block->preempted)
+        resume_preempted(block);
     for (int waiting_rounds = 0;;) {
         uint64_t signals = worker->signals;
         for (Warp *warp = first; warp < end && !worker->stop; warp++) {
-            if (warp->live)
+            if (warp->live && !warp->resuming)
                 warp_run(warp);
             if (worker->executed > worker->allowance)
                 stop_at_budget(warp);
         }
         if (worker->stop || !block->live_threads)
             return worker->stop ? BLOCK_STOPPED : BLOCK_FINISHED;
+        if (block->preempted)
+            return BLOCK_PREEMPTED;
 
         bool ready = false, spinning = false;
         for (const Warp *warp = first; warp < end && !(ready && spinning); warp++) {

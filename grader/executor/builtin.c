@@ -193,7 +193,7 @@ static void call_free(const Caller *caller)
 void run_builtin(Warp *warp, const Strand *strand, const Op *op)
 {
     warp->block->worker->effects++;
-    EACH_LANE (lane, strand->lanes) {
+    EACH_LANE (lane, warp->block->worker->stop ? 0 : strand->lanes) {
         Caller caller = {warp, strand->frame, op, lane};
         if (op->call.builtin == BUILTIN_PRINTF) {
             call_printf(&caller);

@@ -178,15 +178,15 @@ LANE_HELPER void take_away(Warp *warp, const Strand *strand, const Meeting *meet
                         unset_stray_origin(warp, frame, op, lane, meeting->from[lane]));
 }
 
-// PTX promises no ordering of memory at a shuffle or vote, but lanes do meet there, and a GPU
-// keeps their accesses in order. Calling that a race would fail code that works.
+// Only __syncwarp orders memory. Lanes meet at a shuffle or a vote too, and today's GPUs keep their
+// accesses in order there, so that is noted as well.
 static void order_meeting(Warp *warp, const Meeting *meeting, Collective kind)
 {
     for (uint32_t rest = meeting->lanes; rest;) {
         uint32_t lane = first_lane(rest);
         uint32_t group =
             kind == COLLECTIVE_SYNC ? (meeting->masks[lane] & rest) | 1U << lane : rest;
-        order_sync_lanes(warp, group);
+        order_sync_lanes(warp, group, kind == COLLECTIVE_SYNC);
         rest &= ~group;
     }
 }
@@ -239,7 +239,7 @@ LANE_HELPER bool run_for_whole_warp(Warp *warp, const Strand *strand, const uint
         if (op->result_count > 1)
             *(uint32_t *)slot_lanes(warp, frame, op->results[1]) = flags;
     }
-    order_sync_lanes(warp, ALL_LANES);
+    order_sync_lanes(warp, ALL_LANES, kind == COLLECTIVE_SYNC);
     return true;
 }
 

@@ -2,8 +2,12 @@
 #include "analysis/stops.h"
 #include "executor/route.h"
 #include "executor/schedule.h"
+#include "wg_data.h"
 
-enum { PATIENCE = 16 }; // rounds before more blocks start, although the present ones are active
+enum {
+    PATIENCE = 16,  // rounds before more blocks start, although the present ones are active
+    CONTENDERS = 8, // blocks that run at once, where their order can matter
+};
 
 void machine_init(Machine *machine, uint64_t memory_bytes)
 {
@@ -29,6 +33,8 @@ void worker_init(Worker *worker, Grid *grid, Traffic *traffic)
 {
     *worker = (Worker){.grid = grid,
                        .traffic = traffic,
+                       .access_log =
+                           grid->job->access_log ? access_log_new(grid->program->op_count) : NULL,
                        .findings = findings_new(),
                        .allowance = grid->job->budget,
                        .routes = g_new0(Route *, grid->program->op_count),
@@ -43,6 +49,7 @@ void worker_init(Worker *worker, Grid *grid, Traffic *traffic)
 void worker_clear(Worker *worker)
 {
     g_ptr_array_unref(worker->spare_blocks);
+    access_log_free(worker->access_log);
     release_log_clear(&worker->releases);
     findings_free(worker->findings);
     g_free(worker->origins);
@@ -72,45 +79,68 @@ static bool goes_in_circles(Watch *watch, const Worker *worker, const GPtrArray 
     return false;
 }
 
-// Gives each resident block a turn. Gives whether any of them finished.
-static bool run_round(Worker *worker, GPtrArray *resident, bool *waiting)
+// How the resident blocks ended their turns.
+typedef struct {
+    bool finished, waiting, preempted;
+} Round;
+
+static Round run_round(Worker *worker, GPtrArray *resident)
 {
-    guint count = resident->len, kept = 0;
-    *waiting = false;
-    for (guint i = 0; i < count; i++) {
+    const volatile sig_atomic_t *interrupted = worker->grid->machine->interrupted;
+    Round round = {0};
+    guint kept = 0;
+    for (guint i = 0; i < resident->len; i++) {
         Block *block = resident->pdata[i];
         BlockState state = worker->stop ? BLOCK_STOPPED : block_run(block);
-        *waiting |= state == BLOCK_WAITING;
+        round.finished |= state == BLOCK_FINISHED;
+        round.waiting |= state == BLOCK_WAITING;
+        round.preempted |= state == BLOCK_PREEMPTED;
         if (state == BLOCK_FINISHED)
             block_retire(block);
         else
             resident->pdata[kept++] = block;
+        if (interrupted && *interrupted)
+            stop_worker(worker, STOP_INTERRUPTED);
     }
     g_ptr_array_set_size(resident, (gint)kept);
     if (atomic_load_explicit(&worker->grid->abandoned, memory_order_relaxed))
         stop_worker(worker, STOP_RETRY);
-    return kept < count;
+    return round;
+}
+
+static void shuffle(GPtrArray *blocks, uint64_t seed)
+{
+    for (guint count = blocks->len; count > 1; count--) {
+        void **chosen = &blocks->pdata[wg_random(seed, count) % count],
+             *last = blocks->pdata[count - 1];
+        blocks->pdata[count - 1] = *chosen;
+        *chosen = last;
+    }
 }
 
 void run_in_order(Worker *worker, uint64_t first, uint64_t end)
 {
     const Grid *grid = worker->grid;
     guint room = MIN(MAX_RESIDENT_BLOCKS, MAX_RESIDENT_THREADS / (grid->warps * LANES));
+    guint least = grid->interleaves && grid->program->blocks_contend ? CONTENDERS : 1;
     g_autoptr(GPtrArray) resident = g_ptr_array_new();
     Watch watch = {0};
     bool wants_more = true;
     for (uint64_t next = first, idle = 0; !worker->stop && (next < end || resident->len > 0);) {
         guint wanted = wants_more ? MIN(2 * resident->len, room) : 0;
-        for (; next < end && resident->len < MAX(wanted, 1); next++, watch.rounds = 0)
+        for (; next < end && resident->len < MAX(wanted, least); next++, watch.rounds = 0)
             g_ptr_array_add(resident, block_start(worker, next));
 
         uint64_t signals = worker->signals;
-        bool waiting, finished = run_round(worker, resident, &waiting);
-        idle = finished ? 0 : idle + 1;
-        bool stuck = idle > 0 && ((waiting && worker->signals == signals) || idle % PATIENCE == 0);
+        Round round = run_round(worker, resident);
+        if (round.preempted)
+            shuffle(resident, grid->seed + worker->executed);
+        idle = round.finished || round.preempted ? 0 : idle + 1;
+        bool stuck =
+            idle > 0 && ((round.waiting && worker->signals == signals) || idle % PATIENCE == 0);
         bool may_get_more = grid->program->signals && next < end && resident->len < room;
         wants_more = stuck && may_get_more;
-        if (finished || may_get_more || worker->stop)
+        if (idle == 0 || may_get_more || worker->stop)
             watch.rounds = 0;
         else if (goes_in_circles(&watch, worker, resident))
             stop_in_circles(resident->pdata[0], end - next);
@@ -149,7 +179,9 @@ static void grid_init(Grid *grid, Machine *machine, const Job *job)
                    .warps = (threads + LANES - 1) / LANES,
                    .shared_bytes = job->program->dynamic_offset + (uint32_t)launch->shared_bytes,
                    .blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2],
-                   .analyses = machine->analyses && !job->tracer};
+                   .analyses = machine->analyses && !job->tracer,
+                   .seed = wg_random(machine->seed, machine->launches)};
+    grid->interleaves = grid->analyses && !machine->in_order;
     for (uint32_t thread = 0; thread < threads; thread++) {
         grid->thread_index[0][thread] = thread % size[0];
         grid->thread_index[1][thread] = thread / size[0] % size[1];
@@ -180,8 +212,10 @@ Stop machine_run(Machine *machine, const Job *job, uint64_t *executed)
         run_in_order(&worker, first, job->tracer ? first + 1 : grid.blocks);
         routes_settle(&worker);
         races_finish(&grid);
-        if (!job->tracer)
-            findings_merge(machine->findings, &worker.findings, 1);
+        if (!job->tracer || job->findings)
+            findings_merge(job->findings ?: machine->findings, &worker.findings, 1);
+        if (job->access_log)
+            access_log_merge(job->access_log, worker.access_log);
         *executed += worker.executed;
         stop = worker.stop;
         worker_clear(&worker);

@@ -2,6 +2,7 @@
 // number of jobs.
 #pragma once
 
+#include "analysis/access_log.h"
 #include "analysis/findings.h"
 #include "analysis/origins.h"
 #include "analysis/traffic.h"
@@ -9,6 +10,8 @@
 #include "executor/memory.h"
 #include "executor/program.h"
 #include "executor/trace.h"
+
+#include <signal.h>
 
 enum {
     PROCESSORS = 16,
@@ -26,6 +29,7 @@ typedef enum {
     STOP_TRAP,
     STOP_ENDLESS, // out of budget, or waiting for ever
     STOP_UNSUPPORTED,
+    STOP_INTERRUPTED,
     STOP_RETRY, // within the executor: blocks cannot run side by side after all
 } Stop;
 
@@ -38,7 +42,10 @@ typedef struct {
     uint64_t launches;
     uint64_t host_bytes;   // that have gone from the device to the host, by any way
     uint64_t record_limit; // in bytes, for the search for races in one launch
+    uint64_t seed;         // of the order in which contending warps and blocks take turns
+    const volatile sig_atomic_t *interrupted; // or NULL; a launch stops soon after it is set
     int jobs;
+    bool in_order;          // nothing takes turns, unless it has to wait
     bool analyses;          // false to look for no races or unset values
     bool host_sees_results; // printing an unset value, or handing it to the host, is an error
 } Machine;
@@ -51,10 +58,12 @@ typedef struct {
     uint64_t workspace;   // the address of a cooperative launch's barrier, or 0
     const Tracer *tracer; // or NULL; with it, only `traced_block` runs
     uint64_t traced_block;
+    Findings *findings;    // or NULL; a traced block follows unset values only if it has these
+    AccessLog *access_log; // or NULL
 } Job;
 
 void machine_init(Machine *machine, uint64_t memory_bytes);
 void machine_clear(Machine *machine);
 
-// Adds the warp instructions that it ran to `executed`. Every Stop but STOP_NONE leaves a finding.
+// Adds the warp instructions that it ran to `executed`. A fault leaves a finding.
 Stop machine_run(Machine *machine, const Job *job, uint64_t *executed);

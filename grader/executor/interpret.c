@@ -1,6 +1,7 @@
 // The inner loop: one strand, op after op.
 #include "analysis/stops.h"
 #include "analysis/unset.h"
+#include "executor/copies.h"
 #include "executor/regular.h"
 
 // `bases` are the frame's registers and the program's constants.
@@ -132,8 +133,10 @@ LANE_HELPER void run_memory_op(Warp *warp, Frame *frame, const Op *op, uint32_t 
         run_store(warp->block->worker, warp, frame, op, active);
     else if (op->code == OP_ATOMIC)
         run_atomic(warp, frame, op, active);
+    else if (op->code == OP_COPY)
+        copies_start(warp, frame, op, active);
     else
-        run_copy(warp, frame, op, active);
+        copies_wait(warp, op, active);
 }
 
 LANE_HELPER void run_on_registers(Warp *warp, Frame *frame, uint8_t *const *bases, const Op *op,
@@ -168,11 +171,11 @@ FOR_EACH_PROCESSOR static bool step(Warp *warp, Strand *strand, const Op *op, bo
     const Worker *worker = warp->block->worker;
     const Tracer *tracer = worker->grid->job->tracer;
     Frame *frame = strand->frame;
-    if (op->guard && frame->tainted)
-        unset_demand(warp, frame, op, op->guard, strand->lanes, USE_BRANCH);
     uint32_t active = pass_guard(frame, op, strand->lanes);
     if (tracer)
         tracer->step(tracer->data, warp, frame, op->site, active);
+    if (op->guard && frame->tainted)
+        unset_demand(warp, frame, op, op->guard, strand->lanes, USE_BRANCH);
     strand->pc = op->site;
     if (!active || op->code == OP_NOTHING) {
         strand->pc++;
@@ -181,7 +184,7 @@ FOR_EACH_PROCESSOR static bool step(Warp *warp, Strand *strand, const Op *op, bo
     if (op->code <= OP_IS_SPACE) {
         run_on_registers(warp, frame, (uint8_t *[]){frame->registers, worker->constants}, op,
                          active);
-    } else if (op->code <= OP_COPY) {
+    } else if (op->code <= OP_COPY_WAIT) {
         run_memory_op(warp, frame, op, active);
     } else if (op->code == OP_BRANCH && active == strand->lanes) {
         strand->pc = op->branch.target;
@@ -312,6 +315,8 @@ FOR_EACH_PROCESSOR uint32_t interpret(Warp *warp, Strand *strand, uint32_t allow
         }
             __attribute__((fallthrough));
         case SHORTCUT_NONE:
+            if (G_UNLIKELY(op->preemptible) && warp_preempt(warp))
+                return pause_at(warp, strand, op), spent - op->counted;
             if (step(warp, strand, op, spent < allowance))
                 return spent;
             op = ops + strand->pc;

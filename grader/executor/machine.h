@@ -18,6 +18,7 @@ enum {
     RACE_STRIPES = 61
 };
 
+typedef struct Copies Copies;
 typedef struct Route Route;
 typedef struct SharedShadow SharedShadow;
 
@@ -63,7 +64,10 @@ struct Warp {
     uint32_t stack_stride;
 
     WarpOrder order;
-    bool polled; // since its turn began
+    Copies *copies;       // that are on their way to shared memory, or NULL
+    uint32_t preemptions; // so far
+    bool resuming;        // at the op before which it was preempted
+    bool polled;          // since its turn began
     bool has_polls;
     bool yields; // the running strand keeps reading the same thing
     uint64_t joins_in_use;
@@ -92,6 +96,7 @@ typedef struct {
     uint8_t *constants;
     bool traced;
     Traffic *traffic;
+    AccessLog *access_log; // or NULL
     Findings *findings;
     uint64_t executed, allowance;
     uint64_t signals; // counts volatile and atomic writes that changed something
@@ -113,7 +118,8 @@ struct Block {
     uint64_t number;
     uint32_t index[3];
     uint32_t live_threads;
-    bool only_loads; // until the next barrier, no thread can write to shared memory
+    bool only_loads;    // until the next barrier, no thread can write to shared memory
+    uint32_t preempted; // a bit for each warp that has given up its turn
     uint64_t executed;
     uint8_t *shared, *shared_marks;
     SharedShadow *shadow; // the race analysis's records of shared memory
@@ -143,6 +149,8 @@ struct Grid {
     uint32_t threads, warps, shared_bytes;
     uint64_t blocks;
     bool analyses, parallel;
+    bool interleaves; // warps take turns at their volatile and atomic accesses
+    uint64_t seed;    // of that order
     RaceLayout races;
     atomic_uint_fast64_t next_block, spent;
     atomic_bool abandoned;
@@ -221,7 +229,13 @@ static inline void stop_worker(Worker *worker, Stop stop)
 }
 
 // block.c
-typedef enum { BLOCK_FINISHED, BLOCK_BUSY, BLOCK_WAITING, BLOCK_STOPPED } BlockState;
+typedef enum {
+    BLOCK_FINISHED,
+    BLOCK_BUSY,
+    BLOCK_PREEMPTED,
+    BLOCK_WAITING,
+    BLOCK_STOPPED
+} BlockState;
 Block *block_start(Worker *worker, uint64_t number);
 BlockState block_run(Block *block); // for one turn
 void block_retire(Block *block);
@@ -230,7 +244,8 @@ uint64_t block_fingerprint(const Block *block);
 
 // warp.c
 void warp_start(Warp *warp, uint32_t lanes);
-void warp_run(Warp *warp); // until it waits or its turn is over
+void warp_run(Warp *warp);     // until it waits or its turn is over
+bool warp_preempt(Warp *warp); // whether it ends its turn before the preemptible op in hand
 void warp_push(Warp *warp, Strand strand);
 void warp_add_join(Warp *warp, Strand *strand, uint32_t pc);
 // True if the strand is the last to reach its join, and may take all of its lanes on at once.
@@ -257,8 +272,8 @@ void load_anywhere(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
 void store_anywhere(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
 void load_by_route(Warp *warp, Frame *frame, const Op *op, const Route *route, uint64_t offset);
 void store_by_route(Warp *warp, Frame *frame, const Op *op, const Route *route, uint64_t offset);
-void run_copy(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
 void run_atomic(Warp *warp, Frame *frame, const Op *op, uint32_t lanes);
+uint64_t mbarrier_phase(const uint8_t *word);
 uint64_t integer_operation(AtomicOperation operation, Number number, unsigned bytes, uint64_t old,
                            uint64_t value);
 

@@ -7,7 +7,11 @@
 #include <glib.h>
 
 // Any other mark is an unset value that a kernel stored, and says where it was first read.
-enum { MARK_NEVER_WRITTEN = 0, MARK_SET = 0xff };
+enum {
+    MARK_NEVER_WRITTEN = 0,
+    MARK_IN_FLIGHT = 0xfe, // an asynchronous copy is on its way to this byte of shared memory
+    MARK_SET = 0xff
+};
 
 typedef enum {
     ALLOCATION_DEVICE,

@@ -95,7 +95,8 @@ static void *work(void *pointer)
         if (atomic_fetch_add(&grid->spent, spent) + spent > grid->job->budget)
             stop_worker(worker, STOP_RETRY);
     }
-    atomic_store(&grid->abandoned, true);
+    if (worker->stop != STOP_INTERRUPTED)
+        atomic_store(&grid->abandoned, true);
     return NULL;
 }
 
@@ -141,6 +142,8 @@ bool run_side_by_side(Grid *grid, uint64_t *executed)
         routes_settle(&workers[i]);
         if (stands && grid->job->traffic)
             traffic_merge(grid->job->traffic, workers[i].traffic);
+        if (stands && grid->job->access_log)
+            access_log_merge(grid->job->access_log, workers[i].access_log);
         traffic_free(workers[i].traffic);
         worker_clear(&workers[i]);
     }

@@ -46,6 +46,7 @@ typedef enum {
     OP_STORE,  // sources: the address, then the values
     OP_ATOMIC, // sources: the address, then the operands
     OP_COPY,   // cp.async; sources: to, from, and how many bytes to read
+    OP_COPY_WAIT,
     OP_FENCE,
     OP_COLLECTIVE, // the last source is the mask of lanes
     OP_BARRIER,    // sources: its number, the count of threads, the predicate
@@ -125,9 +126,28 @@ typedef enum {
     ATOMIC_BARRIER_INIT,
     ATOMIC_BARRIER_ARRIVE,
     ATOMIC_BARRIER_DROP,
+    ATOMIC_BARRIER_COPIES,        // the phase is not over until the thread's copies have arrived
+    ATOMIC_BARRIER_ARRIVE_COPIES, // the same, and that counts as the thread's arrival
     ATOMIC_BARRIER_TEST,
     ATOMIC_BARRIER_TEST_PARITY,
 } AtomicOperation;
+
+// What the text shows an access to be for. Of two purposes, the later one here wins.
+typedef enum {
+    PURPOSE_DATA,
+    PURPOSE_UNSURE,  // a volatile read whose value may be dropped, or tested by another thread
+    PURPOSE_FILTER,  // a read beside an atomicMax or the like, which makes a stale value harmless
+    PURPOSE_SIGNAL,  // a read of a flag, or the guess that opens a compare-and-swap loop
+    PURPOSE_CHECKED, // a swap or an exchange whose thread looks whether it came first
+    PURPOSE_LOCK,
+    PURPOSE_UNLOCK,
+    // A read, and then a write to the same place. Another thread may write in between.
+    PURPOSE_SET,          // every thread would write the same, and nothing else hangs on it
+    PURPOSE_TEST_AND_SET, // the read decides whether to write
+    PURPOSE_UPDATE,       // what is written is computed from what was read
+} Purpose;
+
+typedef enum { COPIES_COMMIT, COPIES_WAIT_GROUPS, COPIES_WAIT_ALL } CopyWait;
 
 typedef enum { NUMBER_UNSIGNED, NUMBER_SIGNED, NUMBER_FLOAT, NUMBER_HALF, NUMBER_BFLOAT } Number;
 
@@ -141,11 +161,13 @@ typedef struct {
     uint8_t number;    // a Number
     uint8_t strength;  // a Strength
     uint8_t operation; // an AtomicOperation
-    bool releases, block_scope;
-    bool peeks;          // a plain load that an atomic then confirms, as in a compare-and-swap loop
+    uint8_t purpose;   // a Purpose
+    bool releases, acquires, block_scope;
+    bool only_reads;     // an atomic that changes nothing
     bool speculative;    // the compiler may have moved this load out of the `if` that guarded it
     bool copies_struct;  // part of a copy that may take a struct's padding along
     int32_t from_offset; // of cp.async's source
+    uint32_t partner;    // from PURPOSE_SET on, the site of the other half
 } MemoryOp;
 
 typedef enum {
@@ -188,8 +210,9 @@ typedef struct {
     bool merges;   // it packs values side by side, so one that is set makes the result set
     uint8_t result_count, source_count;
     uint8_t shortcuts[STRAND_KINDS];
-    bool may_store; // to shared memory, from here up to the next __syncthreads()
-    uint32_t site;  // its index among the kernel's ops
+    bool may_store;   // to shared memory, from here up to the next __syncthreads()
+    bool preemptible; // other warps may be given a turn just before it
+    uint32_t site;    // its index among the kernel's ops
     Slot guard, results[MAX_RESULTS], sources[MAX_SOURCES];
     union {
         AluOp alu;
@@ -212,6 +235,10 @@ typedef struct {
             AtomicOperation operation;
             Number number;
         } collective;
+        struct {
+            CopyWait kind;
+            uint32_t groups; // the latest, which may still be on their way
+        } copy_wait;
         BarrierKind barrier;
         Span local;
         Space space;
@@ -227,6 +254,7 @@ typedef struct {
     // Registers past `lasting_bytes` hold values only between neighbouring ops.
     uint32_t register_bytes, lasting_bytes;
     uint32_t stack_bytes;
+    Span depot; // the one block in which the compiler keeps all local arrays
     Signature signature;
 } Routine;
 
@@ -250,6 +278,11 @@ typedef struct {
     bool strong;       // some are volatile or atomic
 } StoreHabits;
 
+// An op of unoptimized code that adds a column's offset, its second source, to a row's address.
+typedef struct {
+    uint32_t row_bytes, element_bytes;
+} RowStep;
+
 typedef struct {
     const PtxFunction *kernel;
     char *name;
@@ -268,16 +301,20 @@ typedef struct {
     Span reserved_shared; // the toolkit's own part, which starts as zeros
 
     StoreHabits global_stores, shared_stores;
-    uint64_t written_parameters; // a bit for each 8 bytes of parameters that stores go through
-    bool writes_anywhere;        // through some other pointer
-    bool signals;                // blocks may tell each other things through global memory
-    bool uses_host;              // it calls printf, malloc or free
+    uint64_t written_parameters;  // a bit for each 8 bytes of parameters that stores go through
+    bool writes_anywhere;         // through some other pointer
+    bool signals;                 // blocks may tell each other things through global memory
+    bool blocks_contend;          // what they read there depends on their order
+    bool fences, fences_for_host; // for other blocks; and as __threadfence_system()
+    GHashTable *rows;             // of RowStep, by site
+    bool uses_host;               // it calls printf, malloc or free
     GPtrArray *owned;
 } KernelCode;
 
 // `addresses` gives each global and constant variable's address, by its index. What cannot be
 // decoded becomes OP_UNSUPPORTED, which matters only if it is reached.
-KernelCode *program_decode(PtxModule *module, PtxFunction *kernel, const uint64_t *addresses);
+KernelCode *program_decode(PtxModule *module, PtxFunction *kernel, const uint64_t *addresses,
+                           bool unoptimized);
 void program_destroy(KernelCode *program);
 
 void program_bind(KernelCode *program, const uint8_t *parameters);

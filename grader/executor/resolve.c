@@ -189,6 +189,8 @@ FOR_EACH_PROCESSOR uint32_t resolve(Warp *warp, Frame *frame, const Op *op, cons
         if (!whole)
             fill_offsets(target, addresses, extent.offset - extent.address,
                          space == SPACE_LOCAL ? warp->stack_stride : 0, width);
+        if (worker->access_log && target->allocation)
+            access_log_add(worker->access_log, op, memory, kind != ACCESS_LOAD, target);
         lanes &= ~target->lanes;
         count++;
     }

@@ -102,7 +102,7 @@ static bool can_have_route(const Grid *grid, const Op *op, const Target *target)
 {
     const MemoryOp *memory = &op->memory;
     const Allocation *allocation = target->allocation;
-    if (grid->job->tracer || memory->strength || memory->peeks || memory->releases)
+    if (grid->job->tracer || memory->strength || memory->purpose == PURPOSE_SIGNAL)
         return false;
     // What a kernel's malloc gave may be freed in this same launch.
     return allocation ? allocation->kind != ALLOCATION_HEAP && (op->sources[0] & SLOT_WIDE) &&

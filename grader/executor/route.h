@@ -91,6 +91,8 @@ LANE_HELPER const Route *route_take(const Worker *worker, const Frame *frame, co
         __builtin_prefetch((const void *)next);
         __builtin_prefetch((const void *)(next + SLOT_ALIGN));
         route->last_offset = *offset;
+        if (G_UNLIKELY(worker->access_log))
+            access_log_add_route(worker->access_log, op, route, *offset);
     }
     return route;
 }

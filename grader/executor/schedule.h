@@ -6,7 +6,7 @@
 void worker_init(Worker *worker, Grid *grid, Traffic *traffic);
 void worker_clear(Worker *worker);
 
-// In order, starting a later block early only when the earlier ones wait for something.
+// Starts blocks in order. Several take turns if they contend, or if the earlier ones wait.
 void run_in_order(Worker *worker, uint64_t first, uint64_t end);
 
 // On several host threads. False, with nothing changed, if that would not be worth it or might

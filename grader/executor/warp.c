@@ -1,16 +1,20 @@
 // A warp's strands and joins.
-#include "executor/machine.h"
+#include "executor/copies.h"
 
 enum {
     TURN = 1 << 14, // instructions
     SPIN_REPEATS = 8,
+    MAX_PREEMPTIONS = 64,
 };
 
 void warp_start(Warp *warp, uint32_t lanes)
 {
     const Routine *routine = warp->frame.routine;
     warp->live = warp->frame.lanes = lanes;
-    warp->frame.tainted = warp->yields = false;
+    warp->frame.tainted = warp->yields = warp->resuming = false;
+    warp->preemptions = 0;
+    if (warp->copies)
+        copies_free(g_steal_pointer(&warp->copies));
     warp->joins_in_use = 0;
     warp->strand_count = 1;
     warp->strands[0] = (Strand){.pc = routine->entry, .lanes = lanes, .frame = &warp->frame};
@@ -22,6 +26,15 @@ void warp_start(Warp *warp, uint32_t lanes)
     if (warp->stack)
         memset(warp->stack, 0, (size_t)warp->stack_stride * LANES);
     g_clear_pointer(&warp->stack_marks, g_free);
+}
+
+bool warp_preempt(Warp *warp)
+{
+    warp->resuming =
+        !warp->resuming && grid_of(warp)->interleaves && warp->preemptions < MAX_PREEMPTIONS;
+    warp->preemptions += warp->resuming;
+    warp->block->preempted |= (uint32_t)warp->resuming << warp->index;
+    return warp->resuming;
 }
 
 void warp_push(Warp *warp, Strand strand)
@@ -195,7 +208,7 @@ void warp_run(Warp *warp)
         spent += count;
         block->executed += count;
         worker->executed += count;
-        if (spent >= 4 * TURN || !warp->live)
+        if (spent >= 4 * TURN || !warp->live || warp->resuming)
             return;
     }
 }

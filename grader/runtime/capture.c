@@ -106,7 +106,7 @@ cudaError_t standin_submit(cudaStream_t stream, Task task)
     cudaError_t status = standin_check_stream(stream) ?: check_legacy(stream);
     Member *member = find(key_of(stream));
     if (status || !member)
-        return status ?: task.perform(task.data);
+        return status ?: standin_perform(standin_progress(stream), task);
     if (member->capture->broken)
         return cudaErrorStreamCaptureInvalidated;
     cudaGraphNode_t node;

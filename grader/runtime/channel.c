@@ -107,6 +107,12 @@ const void *standin_data(void)
     return channel->data;
 }
 
+WireOrder *standin_order(void)
+{
+    connect_once();
+    return &channel->order;
+}
+
 cudaError_t standin_send(WireCall call, const void *payload)
 {
     uint64_t offset = queued - queue_start, bytes = sizeof call + wire_padded(call.bytes);

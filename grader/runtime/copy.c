@@ -19,10 +19,10 @@ bool standin_is_mapped(const void *pointer, size_t bytes)
 // Device memory belongs to another process, so nothing is mapped at its addresses here.
 Place standin_place_of(const void *pointer)
 {
-    return wire_is_shared((uintptr_t)pointer) ? ON_BOTH
-           : standin_mirror_at(pointer)       ? ON_MIRROR
-           : standin_is_mapped(pointer, 1)    ? ON_HOST
-                                              : ON_DEVICE;
+    return wire_is_shared((uintptr_t)pointer)                          ? ON_BOTH
+           : standin_mirror_at(pointer)                                ? ON_MIRROR
+           : standin_is_heap(pointer) || standin_is_mapped(pointer, 1) ? ON_HOST
+                                                                       : ON_DEVICE;
 }
 
 // The piece at `done` of a read or a write. Huge ones are several transfers, each of many pieces.
@@ -162,6 +162,10 @@ static cudaError_t check_copy(End to, End from, Extent extent, enum cudaMemcpyKi
 
 static cudaError_t copy_row(End to, char *target, End from, const char *source, size_t bytes)
 {
+    if (from.place == ON_MIRROR)
+        standin_use_host(source, bytes, false);
+    if (to.place == ON_MIRROR)
+        standin_use_host(target, bytes, true);
     // Otherwise the CPU device gets to check the bounds of pinned memory.
     bool direct = standin_timed() && to.place != ON_DEVICE && from.place != ON_DEVICE;
     if (direct || (only_on_host(to) && only_on_host(from))) {
@@ -215,6 +219,17 @@ static cudaError_t queue(Queueing how, Task task)
     return how.node ? standin_add_node(*how.node, task) : standin_submit(how.stream, task);
 }
 
+// A copy that has no end on the device, or that goes to pageable memory, is over on return. So is
+// a blocking one, unless it stays on the device, or comes from pageable memory and is only staged.
+static void note_host_wait(const Copy *copy)
+{
+    Place to = copy->to.place, from = copy->from.place;
+    if ((to != ON_DEVICE && from != ON_DEVICE) || to == ON_HOST)
+        standin_host_follows_task(REACHED_END);
+    else if (copy->wait && (to != ON_DEVICE || from != ON_DEVICE))
+        standin_host_follows_task(from == ON_HOST ? REACHED_START : REACHED_END);
+}
+
 static cudaError_t perform_copy(const void *data)
 {
     const Copy *copy = data;
@@ -226,9 +241,14 @@ static cudaError_t perform_copy(const void *data)
     cudaError_t status = check_copy(to, from, extent, copy->kind);
     if (is_dense(to, extent) && is_dense(from, extent))
         extent = flattened(extent);
+    else
+        standin_order()->flags |= ORDER_PITCHED;
+    if (copy->wait && from.place == ON_HOST)
+        standin_order()->flags |= ORDER_STAGED;
     for (size_t row = 0; !status && row < extent.height * extent.depth; row++)
         status =
             copy_row(to, row_of(to, row, extent), from, row_of(from, row, extent), extent.width);
+    note_host_wait(copy);
     // A blocking copy from pageable memory also waits for earlier kernels, which may write to
     // pinned memory.
     return finish(status, copy->wait,
@@ -276,6 +296,8 @@ static cudaError_t perform_fill(const void *data)
         else
             status = standin_send(call, NULL);
     }
+    if (fill->wait && to.place != ON_DEVICE)
+        standin_host_follows_task(REACHED_END);
     return finish(status, fill->wait && to.place == ON_BOTH, true);
 }
 
@@ -321,10 +343,19 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
     return CALL(standin_copy(dst, src, count, kind, IN_STREAM(stream)));
 }
 
+// It comes after all work on both GPUs, and before all that follows.
+static cudaError_t copy_between_gpus(void *to, const void *from, size_t bytes)
+{
+    standin_host_follows_gpu(EVERY_GPU);
+    cudaError_t status = standin_copy(to, from, bytes, cudaMemcpyDeviceToDevice, BLOCKING);
+    standin_host_follows_gpu(EVERY_GPU);
+    return status;
+}
+
 cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)
 {
     return CALL(standin_check_gpu(dstDevice) ?: standin_check_gpu(srcDevice)
-                    ?: standin_copy(dst, src, count, cudaMemcpyDeviceToDevice, BLOCKING));
+                    ?: copy_between_gpus(dst, src, count));
 }
 
 cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice,

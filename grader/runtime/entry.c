@@ -13,6 +13,7 @@ int __wrap_main(void)
         uint64_t arguments[WIRE_MAX_ARGUMENTS];
         standin_enter(NULL);
         standin_flush_output();
+        standin_host_follows_gpu(EVERY_GPU); // as the judge does, before it reads the results
         if (!standin_timed())
             fflush(stdout);
         if (standin_ask((WireCall){.operation = WIRE_RETURN}, NULL, NULL) ==

@@ -26,8 +26,10 @@ cudaError_t standin_leave(cudaError_t status)
 {
     if (wire_is_fault(status))
         fault = status, fault_reported = true;
-    if (status != cudaSuccess)
+    if (status != cudaSuccess && status != cudaErrorNotReady)
         last_error = status;
+    if (depth == 1 && standin_protection_is_stale)
+        standin_protect();
     if (--depth == 0)
         entered_from = NULL;
     pthread_mutex_unlock(&lock);

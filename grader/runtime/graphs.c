@@ -132,18 +132,37 @@ static bool put_in_order(Graph *graph)
     return progress;
 }
 
-static cudaError_t run_graph(const Graph *graph)
+// A node goes on along the timeline of one that it waits for, unless another has done so.
+static Progress start_node(const Node *node, const Progress *start, Progress *done)
+{
+    Progress own = {.clock = start->clock, .flags = ORDER_GRAPH, .gpu = node->gpu};
+    for (size_t i = 0; i < node->after_count; i++) {
+        Progress *earlier = &done[node->after[i]];
+        standin_follow(&own, &earlier->clock);
+        if (!own.timeline)
+            own.timeline = earlier->timeline, earlier->timeline = 0;
+    }
+    own.timeline = own.timeline ?: standin_new_progress(0).timeline;
+    return own;
+}
+
+static cudaError_t run_graph(const Graph *graph, Progress *within)
 {
     int gpu = standin_gpu;
-    cudaError_t status = cudaSuccess;
+    Progress *done = calloc(graph->count + 1, sizeof *done), start = *within;
+    cudaError_t status = done ? cudaSuccess : cudaErrorMemoryAllocation;
     for (size_t i = 0; !status && i < graph->count; i++) {
         const Node *node = &graph->nodes[graph->order[i]];
+        Progress *own = &done[graph->order[i]];
         standin_set_caller(node->caller);
         standin_gpu = node->gpu;
+        *own = start_node(node, &start, done);
         if (node->child || node->task.perform)
-            status = node->child ? run_graph(node->child) : node->task.perform(node->task.data);
+            status = node->child ? run_graph(node->child, own) : standin_perform(own, node->task);
+        standin_follow(within, &own->clock);
     }
     standin_gpu = gpu;
+    free(done);
     return standin_defer(status);
 }
 
@@ -410,7 +429,8 @@ static cudaError_t launch(const Graph *instance, cudaStream_t stream)
 {
     if (!instance)
         return cudaErrorInvalidValue;
-    return standin_use_outside_capture(stream, "launching a graph") ?: run_graph(instance);
+    return standin_use_outside_capture(stream, "launching a graph")
+               ?: run_graph(instance, standin_progress(stream));
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)

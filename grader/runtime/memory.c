@@ -80,6 +80,7 @@ static cudaError_t not_allocated(const char *call)
 static cudaError_t unshare_memory(void *pointer, const char *call)
 {
     WireAnswer answer = {0};
+    standin_host_follows_gpu(EVERY_GPU);
     WireCall question = {.operation = WIRE_UNSHARE, .words = {(uintptr_t)pointer}};
     cudaError_t status = standin_ask(question, NULL, &answer);
     if (!answer.words[0])
@@ -104,9 +105,16 @@ static cudaError_t release(void *pointer)
 // Programs rely on cudaFree's wait, but only pinned memory or printing could show its absence.
 static cudaError_t wait_and_release(void *pointer)
 {
-    if (pointer)
+    if (pointer) {
         standin_flush_output();
+        standin_host_follows_gpu(EVERY_GPU);
+    }
     return (pointer && standin_share_count ? standin_wait() : cudaSuccess) ?: release(pointer);
+}
+
+static cudaError_t perform_release(const void *pointer)
+{
+    return release((void *)pointer);
 }
 
 static cudaError_t allocate_rows(void **pointer, size_t *pitch, size_t width, size_t height,
@@ -163,7 +171,9 @@ cudaError_t cudaFree(void *devPtr)
 
 cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
 {
-    return CALL(check_allocator_stream(hStream) ?: release(devPtr));
+    return CALL(check_allocator_stream(hStream)
+                    ?: standin_perform(standin_progress(hStream),
+                                       (Task){.perform = perform_release, .data = devPtr}));
 }
 
 cudaError_t cudaFreeHost(void *ptr)
@@ -213,6 +223,7 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
 static cudaError_t reset(void)
 {
     standin_wait();
+    standin_host_follows_gpu(standin_gpu);
     if (standin_reset_one_of_several())
         return cudaSuccess;
     standin_mirrors_reset();
@@ -233,12 +244,18 @@ static cudaError_t advise(const void *pointer)
                                                                 : cudaErrorInvalidValue;
 }
 
+// It still takes its place in the stream, which the default stream's waits depend on.
+static cudaError_t advise_in_stream(const void *pointer, cudaStream_t stream)
+{
+    return standin_check_stream(stream) ?: (standin_progress(stream), advise(pointer));
+}
+
 #if CUDART_VERSION >= 13000
 cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count UNUSED,
                                  struct cudaMemLocation location UNUSED, unsigned flags UNUSED,
                                  cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: advise(devPtr));
+    return CALL(advise_in_stream(devPtr, stream));
 }
 
 cudaError_t cudaMemAdvise(const void *devPtr, size_t count UNUSED,
@@ -251,7 +268,7 @@ cudaError_t cudaMemAdvise(const void *devPtr, size_t count UNUSED,
 cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count UNUSED, int dstDevice UNUSED,
                                  cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: advise(devPtr));
+    return CALL(advise_in_stream(devPtr, stream));
 }
 
 cudaError_t cudaMemAdvise(const void *devPtr, size_t count UNUSED,
@@ -266,7 +283,7 @@ cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count UNUSED,
                                     struct cudaMemLocation location UNUSED, unsigned flags UNUSED,
                                     cudaStream_t stream)
 {
-    return CALL(standin_check_stream(stream) ?: advise(devPtr));
+    return CALL(advise_in_stream(devPtr, stream));
 }
 
 cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count UNUSED,
@@ -280,7 +297,7 @@ cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count UNUSED,
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length UNUSED,
                                      unsigned flags UNUSED)
 {
-    return CALL(standin_check_stream(stream) ?: advise(devPtr));
+    return CALL(advise_in_stream(devPtr, stream));
 }
 
 // All GPUs have the same pool, and it needs no tuning.

@@ -7,17 +7,17 @@
 #include "runtime/standin.h"
 
 static Mirror *mirrors;
-static size_t mirror_count;
+size_t standin_mirror_count;
 
 static void add(Mirror mirror)
 {
-    mirrors = standin_grow(mirrors, mirror_count, sizeof mirror);
-    mirrors[mirror_count++] = mirror;
+    mirrors = standin_grow(mirrors, standin_mirror_count, sizeof mirror);
+    mirrors[standin_mirror_count++] = mirror;
 }
 
 Mirror *standin_mirror_at(const void *pointer)
 {
-    for (Mirror *mirror = mirrors; mirror < mirrors + mirror_count; mirror++)
+    for (Mirror *mirror = mirrors; mirror < mirrors + standin_mirror_count; mirror++)
         if ((uintptr_t)pointer - (uintptr_t)mirror->host < mirror->bytes ||
             (mirror->device && (uintptr_t)pointer - mirror->device < mirror->bytes))
             return mirror;
@@ -56,36 +56,44 @@ cudaError_t standin_mirror_translate(uint64_t *word)
     return cudaSuccess;
 }
 
-cudaError_t standin_mirrors_to_device(void)
+// A GPU makes no such copies, so they are no part of the stream's work.
+static cudaError_t copy_all(bool to_device)
 {
     cudaError_t status = cudaSuccess;
-    for (const Mirror *mirror = mirrors; !status && mirror < mirrors + mirror_count; mirror++)
-        if (mirror->device)
-            status = standin_write(mirror->device, mirror->host, mirror->bytes);
+    if (!standin_mirror_count)
+        return status;
+    uint32_t timeline = standin_order()->timeline;
+    standin_order()->timeline = 0;
+    for (const Mirror *at = mirrors; !status && at < mirrors + standin_mirror_count; at++)
+        if (at->device)
+            status = to_device ? standin_write(at->device, at->host, at->bytes)
+                               : standin_read(at->host, at->device, at->bytes);
+    standin_order()->timeline = timeline;
     return status;
+}
+
+cudaError_t standin_mirrors_to_device(void)
+{
+    return copy_all(true);
 }
 
 cudaError_t standin_mirrors_to_host(void)
 {
-    cudaError_t status = cudaSuccess;
-    for (const Mirror *mirror = mirrors; !status && mirror < mirrors + mirror_count; mirror++)
-        if (mirror->device)
-            status = standin_read(mirror->host, mirror->device, mirror->bytes);
-    return status;
+    return copy_all(false);
 }
 
 void standin_mirrors_reset(void)
 {
-    for (size_t i = mirror_count; i-- > 0;)
+    for (size_t i = standin_mirror_count; i-- > 0;)
         if (!mirrors[i].managed)
-            mirrors[i] = mirrors[--mirror_count];
+            mirrors[i] = mirrors[--standin_mirror_count];
 }
 
 static cudaError_t register_range(char *host, size_t bytes)
 {
     if (!bytes || standin_place_of(host) == ON_BOTH || !standin_is_mapped(host, bytes))
         return cudaErrorInvalidValue;
-    for (const Mirror *other = mirrors; other < mirrors + mirror_count; other++)
+    for (const Mirror *other = mirrors; other < mirrors + standin_mirror_count; other++)
         if (host < other->host + other->bytes && other->host < host + bytes)
             return cudaErrorHostMemoryAlreadyRegistered;
     add((Mirror){.host = host, .bytes = bytes});
@@ -102,8 +110,9 @@ static cudaError_t unregister_range(const void *host)
     Mirror *mirror = standin_mirror_at(host);
     if (!mirror || mirror->managed || mirror->host != host)
         return cudaErrorHostMemoryNotRegistered;
+    standin_host_follows_gpu(EVERY_GPU);
     WireCall release = {.operation = WIRE_RELEASE, .words = {mirror->device}};
-    *mirror = mirrors[--mirror_count];
+    *mirror = mirrors[--standin_mirror_count];
     return release.words[0] ? standin_send(release, NULL) : cudaSuccess;
 }
 

@@ -1,4 +1,5 @@
 // Tells the judge where in the student's code a call was made, was refused, or crashed.
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data)
     Walk *walk = data;
     int interrupted = 0;
     uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
-    if (address == (uintptr_t)walk->innermost)
+    if (walk->innermost == FAULTING_CODE ? interrupted : address == (uintptr_t)walk->innermost)
         walk->innermost = NULL;
     if (!walk->innermost && address >= (uintptr_t)__executable_start &&
         address < (uintptr_t)__etext) {
@@ -52,9 +53,10 @@ void standin_refuse(const char *what)
 }
 
 // Little here is safe in a signal handler. At worst it crashes a program that has crashed already.
-static void report_crash(int number, siginfo_t *about, void *context UNUSED)
+static void report_crash(int number, const siginfo_t *about)
 {
     WireStack stack = {0};
+    signal(number, SIG_DFL);
     standin_enter(NULL);
     standin_trace(NULL, stack.frames, WIRE_MAX_FRAMES);
     // The kernel gives no address for one that no process could have.
@@ -64,13 +66,29 @@ static void report_crash(int number, siginfo_t *about, void *context UNUSED)
     raise(number);
 }
 
+static bool survives_fault(void *address)
+{
+    int saved = errno;
+    standin_enter(FAULTING_CODE);
+    bool opened = standin_open_protected(address) || standin_open_heap(address);
+    standin_leave(cudaSuccess);
+    errno = saved;
+    return opened;
+}
+
+static void on_signal(int number, siginfo_t *about, void *context UNUSED)
+{
+    if (number != SIGSEGV || !survives_fault(about->si_addr))
+        report_crash(number, about);
+}
+
 // It runs before the program's own constructors, and a handler of the program's replaces it.
 __attribute__((constructor(101))) static void catch_crashes(void)
 {
     static char stack[HANDLER_STACK_BYTES];
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
-    struct sigaction action = {.sa_sigaction = report_crash,
-                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND | SA_NODEFER};
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     static const int numbers[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     for (size_t i = 0; i < COUNT(numbers); i++)
         sigaction(numbers[i], &action, NULL);

@@ -2,7 +2,8 @@
 // that a grade depends on: it only forwards calls to the judge's server (see device/wire.h).
 //
 // Every stream's work runs in the order of the calls. On the CPU device each call is finished when
-// it returns. In a timed run, calls are queued until one needs an answer.
+// it returns, and order.c tells the device what a GPU would have promised instead. In a timed run,
+// calls are queued until one needs an answer.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -18,6 +19,8 @@
 #define QUERY(work) (standin_enter(__builtin_return_address(0)), standin_leave(work))
 
 #define UNUSED __attribute__((unused))
+// For a function of the C library, which a program may define itself as well.
+#define REPLACES __attribute__((weak))
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 // Gives a value through a pointer that the caller passed.
@@ -53,6 +56,7 @@ bool standin_timed(void);
 // Makes a call and waits. The answer's payload stays at standin_data() until the next call.
 cudaError_t standin_ask(WireCall call, const void *payload, WireAnswer *answer);
 const void *standin_data(void);
+WireOrder *standin_order(void); // that goes with the next calls
 
 // Makes a call that needs no answer. A timed run queues it, and reports its failure later.
 cudaError_t standin_send(WireCall call, const void *payload);
@@ -79,10 +83,58 @@ void *standin_duplicate(const void *data, size_t bytes);
 // stack.c
 
 // The return addresses that lie in the executable, from `innermost` outward, or all if it is NULL.
+// In a signal handler, FAULTING_CODE stands for the code that it interrupted.
 void standin_trace(const void *innermost, uint64_t *frames, int count);
+#define FAULTING_CODE ((const void *)1)
 
 // Ends the program, naming what we lack. The linker's stubs call it too.
 _Noreturn void standin_refuse(const char *what);
+
+// order.c
+
+// How far a stream or a graph's node has come.
+typedef struct {
+    WireClock clock;
+    uint32_t timeline, flags;
+    int gpu;
+} Progress;
+
+Progress standin_new_progress(uint32_t flags);
+
+// A valid stream's, after the waits that the default stream implies.
+Progress *standin_progress(cudaStream_t stream);
+void standin_follow(Progress *progress, const WireClock *earlier);
+
+// Runs the task as the next piece of that work.
+cudaError_t standin_perform(Progress *progress, Task task);
+
+// These note that the host has waited for something.
+typedef enum { REACHED_START, REACHED_END, REACHED_CALLBACK } Reached;
+enum { EVERY_GPU = -1 };
+void standin_host_follows(const WireClock *clock);
+void standin_host_follows_task(Reached reached); // of the one that is being performed
+void standin_host_follows_gpu(int gpu);
+bool standin_host_has_followed(const WireClock *clock);
+
+// protection.c
+
+// Protects the pages of all work that the host has not waited for, before host code runs again.
+void standin_protect(void);
+extern bool standin_protection_is_stale;
+
+// Lets the runtime itself copy to and from mirrors.
+void standin_expose_mirrors(void);
+
+// Tells the device of bytes that the running task uses on the host, or else the host itself.
+void standin_use_host(const void *pointer, size_t bytes, bool writes);
+
+// For a fault. False if it is none of ours, and so a crash.
+bool standin_open_protected(void *address);
+
+// heap.c
+
+bool standin_is_heap(const void *pointer); // in or near a block, whether or not it is mapped
+bool standin_open_heap(void *address);     // as standin_open_protected()
 
 // memory.c
 
@@ -99,6 +151,8 @@ typedef struct {
     bool managed;
     int gpu; // that holds the copy
 } Mirror;
+
+extern size_t standin_mirror_count;
 
 // The mirror that holds this address on either side, or NULL.
 Mirror *standin_mirror_at(const void *pointer);
@@ -211,6 +265,8 @@ bool standin_is_variable(const void *host);
 // streams.c
 
 cudaError_t standin_check_stream(cudaStream_t stream);
+cudaError_t standin_create_stream(cudaStream_t *made, unsigned flags, int priority);
+Progress *standin_stream_progress(cudaStream_t stream); // NULL for a default stream
 int standin_stream_gpu(cudaStream_t stream);
 bool standin_stream_blocks(cudaStream_t stream); // it waits for the default stream
 

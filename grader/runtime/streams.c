@@ -1,5 +1,5 @@
-// Streams and events. All work runs in the order of the calls, which is an order that CUDA allows
-// for any streams, so a stream is only a handle to check and waiting for one is waiting for all.
+// Streams and events. All work runs in the order of the calls, so a wait has nothing to wait for.
+// It only moves a clock, which says what the program may rely on from then on.
 #include "runtime/standin.h"
 
 // Handles are numbered from here, well clear of the default streams' and of a stray small number.
@@ -8,7 +8,9 @@ enum { FIRST_STREAM = 0x10000000, FIRST_EVENT = 0x20000000 };
 typedef struct {
     bool live, recorded;
     unsigned flags;
-    int priority, gpu;
+    int priority;
+    Progress progress; // of a stream, or of an event's stream when it was recorded
+    WireClock queried; // how far that was at the last query
 } Handle;
 
 typedef struct {
@@ -30,7 +32,7 @@ static cudaError_t create(Handles *handles, void **made, unsigned flags, int pri
     if (index == handles->count)
         handles->list = standin_grow(handles->list, handles->count++, sizeof(Handle));
     handles->list[index] =
-        (Handle){.live = true, .flags = flags, .priority = priority, .gpu = standin_gpu};
+        (Handle){.live = true, .flags = flags, .priority = priority, .progress.gpu = standin_gpu};
     handles->lowest_free = index + 1;
     *made = (void *)(handles->first + index);
     return cudaSuccess;
@@ -67,12 +69,12 @@ cudaError_t standin_check_stream(cudaStream_t stream)
 static Handle about_stream(cudaStream_t stream)
 {
     const Handle *handle = find(&streams, stream);
-    return handle ? *handle : (Handle){.gpu = standin_gpu};
+    return handle ? *handle : (Handle){.progress.gpu = standin_gpu};
 }
 
 int standin_stream_gpu(cudaStream_t stream)
 {
-    return about_stream(stream).gpu;
+    return about_stream(stream).progress.gpu;
 }
 
 bool standin_stream_blocks(cudaStream_t stream)
@@ -80,21 +82,25 @@ bool standin_stream_blocks(cudaStream_t stream)
     return !(about_stream(stream).flags & cudaStreamNonBlocking);
 }
 
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority)
+Progress *standin_stream_progress(cudaStream_t stream)
 {
-    return CALL(flags & ~cudaStreamNonBlocking
-                    ? cudaErrorInvalidValue
-                    : create(&streams, (void **)pStream, flags, priority));
+    Handle *handle = find(&streams, stream);
+    return handle ? &handle->progress : NULL;
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
+cudaError_t standin_create_stream(cudaStream_t *made, unsigned flags, int priority)
 {
-    return cudaStreamCreateWithPriority(pStream, flags, 0);
+    cudaError_t status = flags & ~cudaStreamNonBlocking
+                             ? cudaErrorInvalidValue
+                             : create(&streams, (void **)made, flags, priority);
+    if (!status)
+        *standin_stream_progress(*made) = standin_new_progress(flags ? ORDER_NON_BLOCKING : 0);
+    return status;
 }
 
 cudaError_t cudaStreamCreate(cudaStream_t *pStream)
 {
-    return cudaStreamCreateWithPriority(pStream, cudaStreamDefault, 0);
+    return CALL(standin_create_stream(pStream, cudaStreamDefault, 0));
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream)
@@ -131,26 +137,52 @@ cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaStreamAttrID attr U
     return CALL(standin_check_stream(hStream));
 }
 
+static cudaError_t wait_for_device(void)
+{
+    standin_host_follows_gpu(standin_gpu);
+    return standin_synchronize();
+}
+
 cudaError_t cudaDeviceSynchronize(void)
 {
     return CALL(standin_check_captures(FORBIDDEN_IN_ANY_MODE, "waiting for the device")
-                    ?: standin_synchronize());
+                    ?: wait_for_device());
 }
 
-static cudaError_t synchronize_outside_captures(const char *what)
+// A query is as slow as CUDA allows: work that the host has not waited for is not ready the first
+// time. `queried` is NULL for a wait.
+static cudaError_t wait_for(const Progress *progress, WireClock *queried, const char *what)
 {
-    return standin_check_captures(FORBIDDEN_UNLESS_RELAXED, what) ?: standin_synchronize();
+    cudaError_t status = standin_check_captures(FORBIDDEN_UNLESS_RELAXED, what);
+    if (status)
+        return status;
+    if (queried && !standin_host_has_followed(&progress->clock) &&
+        memcmp(queried, &progress->clock, sizeof *queried) != 0) {
+        *queried = progress->clock;
+        return cudaErrorNotReady;
+    }
+    standin_host_follows(&progress->clock);
+    return standin_synchronize();
+}
+
+static cudaError_t wait_for_stream(cudaStream_t stream, bool queries)
+{
+    static WireClock default_queried;
+    const char *what = "waiting for a stream";
+    Handle *handle = find(&streams, stream);
+    WireClock *queried = handle ? &handle->queried : &default_queried;
+    return standin_use_outside_capture(stream, what)
+               ?: wait_for(standin_progress(stream), queries ? queried : NULL, what);
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
-    const char *what = "waiting for a stream";
-    return CALL(standin_use_outside_capture(stream, what) ?: synchronize_outside_captures(what));
+    return CALL(wait_for_stream(stream, false));
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream)
 {
-    return cudaStreamSynchronize(stream);
+    return CALL(wait_for_stream(stream, true));
 }
 
 static cudaError_t wait_for_event(cudaStream_t stream, cudaEvent_t event, unsigned flags)
@@ -158,8 +190,14 @@ static cudaError_t wait_for_event(cudaStream_t stream, cudaEvent_t event, unsign
     const Handle *handle = find(&events, event);
     if (flags && standin_is_capturing(stream))
         standin_refuse("an external event in a graph");
-    return handle ? standin_capture_wait(stream, event, handle->recorded)
-                  : cudaErrorInvalidResourceHandle;
+    cudaError_t status = handle ? standin_capture_wait(stream, event, handle->recorded)
+                                : cudaErrorInvalidResourceHandle;
+    if (!status && !standin_is_capturing(stream)) {
+        Progress *progress = standin_progress(stream);
+        progress->flags |= ORDER_WAITS;
+        standin_follow(progress, &handle->progress.clock);
+    }
+    return status;
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
@@ -171,6 +209,8 @@ static cudaError_t call_host(const void *data)
 {
     const struct cudaHostNodeParams *call = data;
     cudaError_t status = standin_wait();
+    standin_host_follows_task(REACHED_CALLBACK);
+    standin_protect();
     if (!status)
         call->fn(call->userData);
     return status;
@@ -181,15 +221,22 @@ static Task host_task(const struct cudaHostNodeParams *call)
     return (Task){cudaGraphNodeTypeHost, call_host, call, sizeof *call};
 }
 
+// The function may tell any thread that it has run, so the whole host counts as having waited.
+static cudaError_t reach_callback(cudaStream_t stream, const char *what)
+{
+    return standin_use_outside_capture(stream, what)
+               ?: (standin_host_follows(&standin_progress(stream)->clock), standin_wait());
+}
+
 // Unless it is captured, the function runs outside the lock, since it may wait for another thread.
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
 {
     bool captured = false;
-    cudaError_t status = CALL(
-        !fn ? cudaErrorInvalidValue
-        : (captured = standin_is_capturing(stream))
-            ? standin_submit(stream, host_task(&(struct cudaHostNodeParams){fn, userData}))
-            : standin_use_outside_capture(stream, "a host function") ?: standin_wait());
+    cudaError_t status =
+        CALL(!fn ? cudaErrorInvalidValue
+             : (captured = standin_is_capturing(stream))
+                 ? standin_submit(stream, host_task(&(struct cudaHostNodeParams){fn, userData}))
+                 : reach_callback(stream, "a host function"));
     if (status == cudaSuccess && fn && !captured)
         fn(userData);
     return status;
@@ -209,7 +256,7 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
 {
     if (!callback || flags)
         return CALL(cudaErrorInvalidValue);
-    cudaError_t status = CALL(standin_use_outside_capture(stream, "a callback") ?: standin_wait());
+    cudaError_t status = CALL(reach_callback(stream, "a callback"));
     if (status == cudaSuccess)
         callback(stream, status, userData);
     return status;
@@ -239,7 +286,7 @@ static bool is_timed(const Handle *event)
 static cudaError_t record(cudaEvent_t event, cudaStream_t stream, unsigned flags)
 {
     Handle *handle = find(&events, event);
-    if (!handle || handle->gpu != standin_stream_gpu(stream))
+    if (!handle || handle->progress.gpu != standin_stream_gpu(stream))
         return cudaErrorInvalidResourceHandle;
     if (flags && standin_is_capturing(stream))
         standin_refuse("an external event in a graph");
@@ -247,6 +294,8 @@ static cudaError_t record(cudaEvent_t event, cudaStream_t stream, unsigned flags
     if (status)
         return status;
     handle->recorded = !standin_is_capturing(stream);
+    if (handle->recorded)
+        handle->progress.clock = standin_progress(stream)->clock;
     WireCall call = {.operation = WIRE_RECORD, .words = {handle - events.list}};
     return is_timed(handle) ? standin_send(call, NULL) : cudaSuccess;
 }
@@ -261,20 +310,29 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
     return cudaEventRecordWithFlags(event, stream, 0);
 }
 
+static cudaError_t host_waits_for_event(cudaEvent_t event, bool queries)
+{
+    Handle *handle = find(&events, event);
+    if (!handle)
+        return cudaErrorInvalidResourceHandle;
+    return standin_check_event_is_real(event, true)
+               ?: wait_for(&handle->progress, queries ? &handle->queried : NULL,
+                           "waiting for an event");
+}
+
 cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
-    return CALL(check(&events, event) ?: standin_check_event_is_real(event, true)
-                    ?: synchronize_outside_captures("waiting for an event"));
+    return CALL(host_waits_for_event(event, false));
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event)
 {
-    return cudaEventSynchronize(event);
+    return CALL(host_waits_for_event(event, true));
 }
 
 static cudaError_t elapsed(float *milliseconds, const Handle *start, const Handle *stop)
 {
-    if (!is_timed(start) || !is_timed(stop) || start->gpu != stop->gpu)
+    if (!is_timed(start) || !is_timed(stop) || start->progress.gpu != stop->progress.gpu)
         return cudaErrorInvalidResourceHandle;
     WireCall call = {.operation = WIRE_ELAPSED, .words = {start - events.list, stop - events.list}};
     return standin_ask(call, NULL, NULL) ?: GIVE(milliseconds, *(const float *)standin_data());

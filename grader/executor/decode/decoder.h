@@ -1,6 +1,6 @@
 // What the parts of the decoder share. A function is decoded in passes: instructions to ops, with
 // registers numbered as the text has them; then hints for the analyses; then the places where
-// lanes rejoin; and last the registers' real slots.
+// lanes rejoin; then what each access is for; and last the registers' real slots.
 #pragma once
 
 #include "executor/program.h"
@@ -11,6 +11,7 @@ typedef struct {
     PtxModule *module;
     KernelCode *program;
     const uint64_t *addresses;
+    bool unoptimized;
     GArray *ops, *instructions;
     GByteArray *constants;
     GHashTable *constant_slots[2]; // narrow and wide, by value
@@ -23,8 +24,7 @@ typedef struct {
     const PtxBody *body;
     Routine *routine;
     GHashTable *spans;    // the place of each local variable and parameter
-    GArray *local_starts; // where arrays begin in the compiler's one block of local memory
-    const Span *depot;    // that block
+    GArray *local_starts; // where arrays begin in the routine's depot
     uint32_t register_count;
     Slot carry;
 
@@ -59,6 +59,7 @@ bool need_operands(Decoder *decoder, uint32_t least, uint32_t most);
 Slot new_register(Decoder *decoder, Slot width);
 Slot width_of(unsigned bits);
 Slot constant(Decoder *decoder, uint64_t value, Slot width);
+bool literal_value(const Linker *linker, Slot slot, uint64_t *value); // false for a parameter too
 Slot parameter_constant(Decoder *decoder, ParameterUse use, Slot width);
 Slot any_register(Decoder *decoder, const PtxOperand *operand); // 0 for _
 Slot source(Decoder *decoder, const PtxOperand *operand, Type type);
@@ -86,6 +87,8 @@ void decode_function(Linker *linker, PtxFunction *function);
 void spread_constants(Op *ops, const Routine *routine, uint32_t register_count);
 void find_hints(KernelCode *program, Op *ops, const Routine *routine, uint32_t register_count);
 void find_joins(Op *ops, const Routine *routine);
+void find_purposes(const Linker *linker, const Routine *routine, uint32_t register_count);
+void find_rows(const Linker *linker, const Routine *routine, uint32_t register_count);
 void assign_slots(Op *ops, Routine *routine, uint32_t register_count);
 
 // Marks the ops that control can jump to. The caller frees the flags, which count from `entry`.

@@ -36,8 +36,8 @@ static void lay_out_frame(Decoder *decoder)
         if (variable->space != PTX_LOCAL && variable->space != PTX_PARAM)
             continue;
         const Span *span = place_on_stack(decoder, variable);
-        if (g_str_has_prefix(variable->name, "__local_depot"))
-            decoder->depot = span;
+        if (span && g_str_has_prefix(variable->name, "__local_depot"))
+            decoder->routine->depot = *span;
     }
     if (function->kernel) {
         const GArray *parameters = decoder->linker->program->parameters;
@@ -57,15 +57,14 @@ static void lay_out_frame(Decoder *decoder)
 static bool starts_local_array(const Decoder *decoder, const PtxInstruction *instruction)
 {
     const PtxOperand *operands = instruction->operands;
-    return decoder->depot && strcmp(instruction->opcode, "add.u64") == 0 &&
-           instruction->operand_count == 3 && operands[1].kind == PTX_REGISTER &&
-           g_str_has_prefix(operands[1].name, "%SP") && operands[2].kind == PTX_INTEGER &&
-           operands[2].value < decoder->depot->bytes;
+    return strcmp(instruction->opcode, "add.u64") == 0 && instruction->operand_count == 3 &&
+           operands[1].kind == PTX_REGISTER && g_str_has_prefix(operands[1].name, "%SP") &&
+           operands[2].kind == PTX_INTEGER && operands[2].value < decoder->routine->depot.bytes;
 }
 
 static void decode_local_array(Decoder *decoder)
 {
-    uint32_t start = (uint32_t)decoder->operands[2].value, end = decoder->depot->bytes;
+    uint32_t start = (uint32_t)decoder->operands[2].value, end = decoder->routine->depot.bytes;
     for (guint i = 0; i < decoder->local_starts->len; i++) {
         uint32_t other = g_array_index(decoder->local_starts, uint32_t, i);
         if (other > start && other < end)
@@ -74,7 +73,7 @@ static void decode_local_array(Decoder *decoder)
     emit(decoder, (Op){.code = OP_LOCAL_ADDRESS,
                        .results = {result(decoder, decoder->operands, (Type){64, NUMBER_UNSIGNED})},
                        .result_count = 1,
-                       .local = {decoder->depot->offset + start, end - start}});
+                       .local = {decoder->routine->depot.offset + start, end - start}});
 }
 
 static void split_opcode(Decoder *decoder)
@@ -201,9 +200,13 @@ void decode_function(Linker *linker, PtxFunction *function)
         refuse(&decoder, lacking);
     } else {
         Op *ops = (Op *)linker->ops->data;
-        spread_constants(ops, routine, decoder.register_count);
+        if (!linker->unoptimized) // where a variable may be read before its one assignment
+            spread_constants(ops, routine, decoder.register_count);
         find_hints(linker->program, ops, routine, decoder.register_count);
         find_joins(ops, routine);
+        find_purposes(linker, routine, decoder.register_count);
+        if (linker->unoptimized)
+            find_rows(linker, routine, decoder.register_count);
         assign_slots(ops, routine, decoder.register_count);
         find_shortcuts(ops, routine);
     }

@@ -3,7 +3,6 @@
 
 enum {
     MAX_PASSES = 16,
-    PEEK_DISTANCE = 64,
     STRUCT_DISTANCE = 16,
     USE_DISTANCE = 256,
     MAX_DERIVED = 16,
@@ -43,42 +42,6 @@ static void drop_unused_results(const Code *code)
         memory->used_from = (uint8_t)(first_lane(used) * memory->element_bytes);
         memory->used_bytes =
             (uint8_t)((last_lane(used) + 1) * memory->element_bytes - memory->used_from);
-    }
-}
-
-static bool is_confirmed_nearby(const Code *code, const Op *load)
-{
-    for (const Op *op = load; op < code->end && op < load + PEEK_DISTANCE; op++) {
-        if (op->code == OP_BARRIER)
-            break;
-        if (op->code == OP_ATOMIC && op->sources[0] == load->sources[0] &&
-            op->memory.offset == load->memory.offset && op->memory.operation != ATOMIC_ADD &&
-            op->memory.operation != ATOMIC_INCREMENT && op->memory.operation != ATOMIC_DECREMENT)
-            return true;
-    }
-    return false;
-}
-
-// "old = *p" before a compare-and-swap loop, and "if (v > *p) atomicMax(p, v)", read plainly what
-// others change. A stale value only costs another try, and CUDA's own guide teaches the first.
-static void find_peeks(const Code *code)
-{
-    g_autofree bool *expected = OWNED_NEW(bool, code->register_count + 1);
-    bool any_atomic = false;
-    EACH_OP (op, code) {
-        any_atomic |= op->code == OP_ATOMIC;
-        if (op->code == OP_ATOMIC && op->memory.operation == ATOMIC_COMPARE_AND_SWAP &&
-            is_register(op->sources[1]))
-            expected[register_number(op->sources[1])] = true;
-    }
-    for (int pass = 0; any_atomic && pass < 2; pass++) {
-        for (Op *op = code->end; op-- > code->first;) {
-            bool feeds = is_register(op->results[0]) && expected[register_number(op->results[0])];
-            if (op->code == OP_MOVE && feeds && is_register(op->sources[0]))
-                expected[register_number(op->sources[0])] = true;
-            if (op->code == OP_LOAD)
-                op->memory.peeks = feeds || is_confirmed_nearby(code, op);
-        }
     }
 }
 
@@ -140,13 +103,15 @@ static bool is_surely_used(const Code *code, const Op *load, const bool *jump_ta
 }
 
 // A load from a fixed place in shared memory cannot fault, so the compiler is free to make it in
-// every thread, and to choose afterwards.
+// every thread, and to choose afterwards. A program may do the same with volatile data.
 static void find_speculation(const Code *code, const bool *jump_targets)
 {
     EACH_OP (op, code) {
         if (op->code == OP_LOAD && (op->sources[0] & SLOT_CONSTANT) && !op->memory.generic &&
             op->memory.space == SPACE_SHARED && !op->memory.strength)
             op->memory.speculative = !is_surely_used(code, op, jump_targets);
+        if (op->code == OP_LOAD && op->memory.strength && !is_surely_used(code, op, jump_targets))
+            op->memory.purpose = PURPOSE_UNSURE;
     }
 }
 
@@ -233,7 +198,6 @@ void find_hints(KernelCode *program, Op *ops, const Routine *routine, uint32_t r
 {
     Code code = {program, ops + routine->entry, ops + routine->end, register_count};
     drop_unused_results(&code);
-    find_peeks(&code);
     find_struct_copies(&code);
     g_autofree bool *jump_targets = find_jump_targets(ops, routine);
     find_speculation(&code, jump_targets);

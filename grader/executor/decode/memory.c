@@ -20,18 +20,22 @@ static bool take_cache_hints(Decoder *decoder)
 
 static void take_ordering(Decoder *decoder, MemoryOp *memory)
 {
-    static const char *const WIDE_SCOPES[] = {"gpu", "sys", "gl", "cluster", NULL};
+    static const char *const WIDE_SCOPES[] = {"sys", "gpu", "gl", "cluster", NULL};
     static const char *const RELEASING[] = {"release", "acq_rel", "sc", NULL};
-    static const char *const ATOMIC[] = {"relaxed", "acquire", "mmio", NULL};
+    static const char *const ATOMIC[] = {"relaxed", "mmio", NULL};
     // Accesses that bypass L1 are how code from before the memory model signals between blocks.
     static const char *const VOLATILE[] = {"volatile", "cg", "cv", "wt", NULL};
     memory->block_scope = take(decoder, "cta");
-    take_one_of(decoder, WIDE_SCOPES);
-    memory->releases = take_one_of(decoder, RELEASING) >= 0;
+    bool system = take_one_of(decoder, WIDE_SCOPES) == 0;
+    int releasing = take_one_of(decoder, RELEASING);
+    memory->releases |= releasing >= 0;
+    memory->acquires = take(decoder, "acquire") || releasing > 0;
     if (take_one_of(decoder, VOLATILE) >= 0)
         memory->strength = STRENGTH_VOLATILE;
-    if (take_one_of(decoder, ATOMIC) >= 0 || memory->releases)
+    if (take_one_of(decoder, ATOMIC) >= 0 || memory->releases || memory->acquires)
         memory->strength = STRENGTH_ATOMIC;
+    decoder->linker->program->fences |= memory->releases && !memory->block_scope;
+    decoder->linker->program->fences_for_host |= memory->releases && system;
 }
 
 // Gives whether the space is .param, which is constant in a kernel and on the stack elsewhere.
@@ -168,7 +172,7 @@ static void emit_mbarrier(Decoder *decoder, AtomicOperation operation, uint32_t 
     set_shape(memory, POINTER, 1);
     memory->strength = STRENGTH_ATOMIC;
     memory->operation = operation;
-    memory->releases = operation == ATOMIC_BARRIER_ARRIVE || operation == ATOMIC_BARRIER_DROP;
+    memory->releases = operation > ATOMIC_BARRIER_INIT && operation < ATOMIC_BARRIER_TEST;
     if (!need_operands(decoder, at + 1, at + 3))
         return;
     op.sources[0] = address(decoder, &decoder->operands[at], memory);
@@ -220,20 +224,36 @@ static Slot copied_bytes(Decoder *decoder, const PtxOperand *given, uint64_t all
     return emit_helper(decoder, select, SLOT_NARROW);
 }
 
-// A copy is done at once, so there is never anything to wait for.
+static void emit_copy_wait(Decoder *decoder, CopyWait wait, uint64_t groups)
+{
+    emit(decoder, (Op){.code = OP_COPY_WAIT, .copy_wait = {wait, (uint32_t)groups}});
+}
+
+// False if the instruction is a copy, and none of those that say when copies must have arrived.
+static bool decode_copy_wait(Decoder *decoder)
+{
+    if (take(decoder, "commit_group")) {
+        emit_copy_wait(decoder, COPIES_COMMIT, 0);
+    } else if (take(decoder, "wait_all")) {
+        emit_copy_wait(decoder, COPIES_WAIT_ALL, 0);
+    } else if (take(decoder, "wait_group")) {
+        if (need_operands(decoder, 1, 1))
+            emit_copy_wait(decoder, COPIES_WAIT_GROUPS, decoder->operands[0].value);
+    } else if (take(decoder, "mbarrier") && take(decoder, "arrive")) {
+        emit_mbarrier(decoder,
+                      take(decoder, "noinc") ? ATOMIC_BARRIER_ARRIVE_COPIES : ATOMIC_BARRIER_COPIES,
+                      0, POINTER);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static void decode_copy(Decoder *decoder)
 {
-    static const char *const WAITS[] = {"commit_group", "wait_group", "wait_all", NULL};
     decoder->failed |= !take(decoder, "async") || take(decoder, "bulk");
-    bool signals = take(decoder, "mbarrier") && take(decoder, "arrive");
-    if (signals && take(decoder, "noinc")) {
-        emit_mbarrier(decoder, ATOMIC_BARRIER_ARRIVE, 0, POINTER);
+    if (decode_copy_wait(decoder))
         return;
-    }
-    if (signals || take_one_of(decoder, WAITS) >= 0) {
-        emit_nothing(decoder);
-        return;
-    }
     uint32_t has_policy = take_cache_hints(decoder);
     take(decoder, "cg");
     decoder->failed |=
@@ -256,7 +276,7 @@ static void decode_copy(Decoder *decoder)
 
 static void decode_fence(Decoder *decoder)
 {
-    Op op = {.code = OP_FENCE};
+    Op op = {.code = OP_FENCE, .memory.releases = true};
     take_ordering(decoder, &op.memory);
     if (take(decoder, "proxy") || take(decoder, "mbarrier_init"))
         emit_nothing(decoder);

@@ -127,6 +127,8 @@ Slot constant(Decoder *decoder, uint64_t value, Slot width)
 {
     if (width == SLOT_PREDICATE)
         value = value ? ALL_LANES : 0;
+    if (width == SLOT_NARROW)
+        value = (uint32_t)value;
     GHashTable *slots = decoder->linker->constant_slots[width == SLOT_WIDE];
     Slot slot = GPOINTER_TO_UINT(g_hash_table_lookup(slots, GSIZE_TO_POINTER(value)));
     if (!slot) {
@@ -134,6 +136,16 @@ Slot constant(Decoder *decoder, uint64_t value, Slot width)
         g_hash_table_insert(slots, GSIZE_TO_POINTER(value), GUINT_TO_POINTER(slot));
     }
     return (slot & ~SLOT_WIDTH) | width;
+}
+
+bool literal_value(const Linker *linker, Slot slot, uint64_t *value)
+{
+    if (!(slot & SLOT_CONSTANT) || (slot & SLOT_PREDICATE))
+        return false;
+    *value = 0;
+    memcpy(value, linker->constants->data + slot_offset(slot), slot_bytes(slot) / LANES);
+    GHashTable *slots = linker->constant_slots[(slot & SLOT_WIDE) != 0];
+    return GPOINTER_TO_UINT(g_hash_table_lookup(slots, GSIZE_TO_POINTER(*value))) == slot;
 }
 
 Slot parameter_constant(Decoder *decoder, ParameterUse use, Slot width)

@@ -148,7 +148,8 @@ static void finish(Linker *linker)
     g_hash_table_unref(linker->shared_numbers);
 }
 
-KernelCode *program_decode(PtxModule *module, PtxFunction *kernel, const uint64_t *addresses)
+KernelCode *program_decode(PtxModule *module, PtxFunction *kernel, const uint64_t *addresses,
+                           bool unoptimized)
 {
     KernelCode *program = g_new(KernelCode, 1);
     *program = (KernelCode){.kernel = kernel,
@@ -158,10 +159,12 @@ KernelCode *program_decode(PtxModule *module, PtxFunction *kernel, const uint64_
                             .parameters = g_array_new(false, false, sizeof(Span)),
                             .parameter_uses = g_array_new(false, false, sizeof(ParameterUse)),
                             .shared_arrays = g_array_new(false, false, sizeof(SharedArray)),
+                            .rows = g_hash_table_new(NULL, NULL),
                             .owned = g_ptr_array_new_with_free_func(g_free)};
     Linker linker = {.module = module,
                      .program = program,
                      .addresses = addresses,
+                     .unoptimized = unoptimized,
                      .ops = g_array_new(false, false, sizeof(Op)),
                      .instructions = g_array_new(false, false, sizeof(PtxInstruction *)),
                      .constants = g_byte_array_new(),
@@ -209,6 +212,7 @@ void program_destroy(KernelCode *program)
     g_array_unref(program->parameters);
     g_array_unref(program->parameter_uses);
     g_array_unref(program->shared_arrays);
+    g_hash_table_unref(program->rows);
     g_ptr_array_unref(program->owned);
     g_free(program);
 }

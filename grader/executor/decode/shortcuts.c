@@ -23,6 +23,7 @@ static bool leads_to_store(const Op *ops, const Op *op)
     case OP_BARRIER:
         return !syncs_block(op);
     case OP_COPY:
+    case OP_COPY_WAIT:
     case OP_SWITCH:
     case OP_CALL:
     case OP_RETURN:
@@ -63,7 +64,7 @@ static Shortcut shortcut_for(const Op *op, bool may_overwrite)
 {
     if (op->code == OP_BRANCH)
         return SHORTCUT_BRANCH;
-    if (op->guard)
+    if (op->guard || op->preemptible)
         return SHORTCUT_NONE;
     if (syncs_block(op))
         return SHORTCUT_BARRIER;

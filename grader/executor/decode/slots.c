@@ -40,7 +40,8 @@ void spread_constants(Op *ops, const Routine *routine, uint32_t register_count)
 static bool may_pause(const Op *op)
 {
     bool polls = op->code == OP_ATOMIC || (op->code == OP_LOAD && op->memory.strength);
-    return polls || op->code == OP_COLLECTIVE || op->code == OP_BARRIER || op->code == OP_CALL;
+    return polls || op->preemptible || op->code == OP_COLLECTIVE || op->code == OP_BARRIER ||
+           op->code == OP_CALL;
 }
 
 static void note_use(Register *registers, Slot slot, uint32_t stretch, uint32_t op, bool fills)

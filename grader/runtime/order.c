@@ -1,0 +1,125 @@
+// What CUDA promises about the order of work in streams, graphs and the host, as vector clocks. The
+// rules are those of the runtime's pages on API and stream synchronization behavior. Work still
+// runs in the order of the calls, and the device uses the clocks to find missing waits.
+#include "runtime/standin.h"
+
+// With more streams than timelines, some share one. That adds an order, and so invents no race.
+enum { FIRST_FREE_TIMELINE = 1 + WIRE_MAX_GPUS };
+
+typedef struct {
+    Progress legacy;
+    WireClock blocking, all; // the work of the streams that the default one waits for, and of all
+} Gpu;
+
+static Gpu gpus[WIRE_MAX_GPUS];
+static WireClock latest, host;
+static const Progress *running;
+
+// Only a program that can make a non-blocking stream is linked with this.
+extern const bool standin_has_stream_flags __attribute__((weak));
+
+static bool join(WireClock *into, const WireClock *from)
+{
+    bool changed = false;
+    for (size_t i = 0; i < WIRE_TIMELINES; i++) {
+        changed |= from->ticks[i] > into->ticks[i];
+        into->ticks[i] = from->ticks[i] > into->ticks[i] ? from->ticks[i] : into->ticks[i];
+    }
+    return changed;
+}
+
+Progress standin_new_progress(uint32_t flags)
+{
+    static uint32_t made;
+    return (Progress){.timeline =
+                          FIRST_FREE_TIMELINE + made++ % (WIRE_TIMELINES - FIRST_FREE_TIMELINE),
+                      .flags = flags,
+                      .gpu = standin_gpu};
+}
+
+// Lets the streams that wait for this one without being told to see how far it is.
+static void publish(const Progress *progress)
+{
+    Gpu *gpu = &gpus[progress->gpu];
+    join(&gpu->all, &progress->clock);
+    if (!(progress->flags & (ORDER_NON_BLOCKING | ORDER_GRAPH)))
+        join(&gpu->blocking, &progress->clock);
+}
+
+Progress *standin_progress(cudaStream_t stream)
+{
+    static _Thread_local Progress per_thread[WIRE_MAX_GPUS];
+    Progress *progress = standin_stream_progress(stream);
+    Gpu *gpu = &gpus[progress ? progress->gpu : standin_gpu];
+    if (stream == cudaStreamPerThread) {
+        progress = &per_thread[standin_gpu];
+        if (!progress->timeline)
+            *progress = standin_new_progress(0);
+    } else if (!progress) {
+        progress = &gpu->legacy;
+        progress->timeline = 1 + standin_gpu, progress->gpu = standin_gpu;
+        progress->flags |= ORDER_LEGACY;
+    }
+    if (!(progress->flags & ORDER_NON_BLOCKING) && !standin_timed())
+        standin_follow(progress, progress == &gpu->legacy ? &gpu->blocking : &gpu->legacy.clock);
+    return progress;
+}
+
+void standin_follow(Progress *progress, const WireClock *earlier)
+{
+    if (join(&progress->clock, earlier))
+        publish(progress);
+}
+
+static bool may_overlap(const Progress *progress)
+{
+    return !(progress->flags & ORDER_LEGACY) || &standin_has_stream_flags || standin_share_count ||
+           standin_mirror_count || standin_device()->count > 1;
+}
+
+cudaError_t standin_perform(Progress *progress, Task task)
+{
+    if (standin_timed())
+        return task.perform(task.data);
+    uint32_t flags = progress->flags | (may_overlap(progress) ? ORDER_MAY_OVERLAP : 0);
+    join(&progress->clock, &host);
+    progress->clock.ticks[progress->timeline] = ++latest.ticks[progress->timeline];
+    publish(progress);
+    standin_expose_mirrors();
+    WireOrder *order = standin_order();
+    order->timeline = progress->timeline, order->flags = flags, order->work = progress->clock;
+    running = progress;
+    cudaError_t status = task.perform(task.data);
+    running = NULL;
+    order->timeline = 0;
+    standin_protection_is_stale = true;
+    return status;
+}
+
+void standin_host_follows(const WireClock *clock)
+{
+    if (!standin_timed() && join(&host, clock)) {
+        standin_order()->host = host;
+        standin_protection_is_stale = true;
+    }
+}
+
+void standin_host_follows_task(Reached reached)
+{
+    if (!running || (reached != REACHED_CALLBACK && (running->flags & ORDER_GRAPH)))
+        return;
+    WireClock clock = running->clock;
+    clock.ticks[running->timeline] -= reached == REACHED_START;
+    standin_host_follows(&clock);
+}
+
+void standin_host_follows_gpu(int gpu)
+{
+    standin_host_follows(gpu == EVERY_GPU ? &latest : &gpus[gpu].all);
+}
+
+bool standin_host_has_followed(const WireClock *clock)
+{
+    WireClock both = host;
+    return !join(&both, clock);
+}

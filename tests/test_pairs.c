@@ -1,0 +1,74 @@
+// The faults in tests/data/pairs are found with their causes, and their fixes are clean.
+#include "base/base.h"
+#include "support/support.h"
+
+static const char *const FILES[] = {"threads", "streams", "values"};
+
+static json_t *findings_of(const char *source, const char *pair, const char *half, Ran *ran)
+{
+    const char *path = scratch_path("report.json");
+    *ran = warpgrade("run %s --arch 80 --report %s -- %s %s", source, path, pair, half);
+    ck_assert_msg(g_file_test(path, G_FILE_TEST_EXISTS), "no report:\n%.3000s", ran->err);
+    return json_at(parse_json(read_text(path)), "findings");
+}
+
+// A race has two places, and either may lead.
+static bool is_expected(json_t *finding, const char *pair)
+{
+    const char *kind = member_text(finding, "kind");
+    g_autofree char *mark =
+        g_strdup_printf("// %s: %s %s \"", pair, member_text(finding, "severity"), kind);
+    const char *words = strstr(member_text(finding, "source"), mark);
+    if (!words && strcmp(kind, "race") == 0)
+        words = strstr(member_text(json_at(finding, "related.0"), "source"), mark);
+    if (!words)
+        return false;
+    words += strlen(mark);
+    g_autofree char *wanted = g_strndup(words, strcspn(words, "\""));
+    return strstr(member_text(finding, "message"), wanted) ||
+           strstr(member_text(finding, "detail"), wanted) ||
+           strstr(member_text(finding, "fix"), wanted);
+}
+
+static void judge_pair(const char *source, const char *pair, GString *complaints)
+{
+    Ran ran;
+    size_t index;
+    json_t *finding, *findings = findings_of(source, pair, "bad", &ran);
+    bool found = false;
+    json_array_foreach (findings, index, finding)
+        found |= is_expected(finding, pair);
+    if (!found)
+        g_string_append_printf(complaints, "%s is missed:\n%.1500s\n", pair, ran.err);
+
+    findings = findings_of(source, pair, "good", &ran);
+    bool clean = ran.status == 0 && strcmp(ran.out, "OK\n") == 0;
+    json_array_foreach (findings, index, finding)
+        clean &= json_object_get(finding, "access") ||
+                 g_str_has_prefix(member_text(finding, "message"), "harmless");
+    if (!clean)
+        g_string_append_printf(complaints, "the fix of %s is not clean:\n%s%.1500s\n", pair,
+                               ran.out, ran.err);
+}
+
+START_TEST(faults_are_found_and_fixes_are_clean)
+{
+    g_autofree char *source = g_strdup_printf("tests/data/pairs/%s.cu", FILES[_i]);
+    g_autoptr(GString) complaints = g_string_new(NULL);
+    g_auto(GStrv) parts = g_strsplit(read_text(source), "PAIR(", -1);
+    ck_assert_uint_gt(g_strv_length(parts), 10);
+    for (int i = 1; parts[i]; i++) {
+        parts[i][strcspn(parts[i], ")")] = '\0';
+        judge_pair(source, parts[i], complaints);
+    }
+    fputs(complaints->str, stderr);
+    ck_assert_msg(complaints->len == 0, "pairs of %s went wrong", source);
+}
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("pairs");
+    tcase_add_loop_test(add_case(suite, "pairs"), faults_are_found_and_fixes_are_clean, 0,
+                        G_N_ELEMENTS(FILES));
+    return suite;
+}
