@@ -65,10 +65,38 @@ START_TEST(faults_are_found_and_fixes_are_clean)
     ck_assert_msg(complaints->len == 0, "pairs of %s went wrong", source);
 }
 
+// The manual's counts are those of the recording, and the recording is of these very pairs.
+START_TEST(the_recording_covers_every_pair)
+{
+    g_auto(GStrv) rows = g_strsplit(read_text("tests/data/pairs/gpu.csv"), "\n", -1);
+    int pairs = 0, recorded = 0, wrong = 0, errors = 0, sanitized = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(FILES); i++) {
+        g_autofree char *path = g_strdup_printf("tests/data/pairs/%s.cu", FILES[i]);
+        for (const char *at = read_text(path); (at = strstr(at, "\nPAIR(")); at++)
+            pairs++;
+    }
+    for (char **row = rows + 1; *row && **row; row++, recorded++) {
+        g_auto(GStrv) cells = g_strsplit(*row, ",", -1);
+        g_autofree char *path = g_strdup_printf("tests/data/pairs/%s.cu", cells[0]);
+        g_autofree char *mark = g_strdup_printf("// %s: ", cells[1]);
+        const char *expected = strstr(read_text(path), mark);
+        ck_assert_msg(expected && strcmp(cells[4], "0") == 0, "%s", *row);
+        bool fails = strcmp(cells[3], "0") != 0;
+        wrong += fails;
+        errors += fails && g_str_has_prefix(expected + strlen(mark), "error");
+        sanitized += fails && *cells[5];
+    }
+    ck_assert_int_eq(recorded, pairs);
+    g_autofree char *row = g_strdup_printf("| Wrong on the GPU | %d | %d | %d | %d |", wrong,
+                                           errors, wrong - errors, sanitized);
+    assert_contains(read_text("docs/findings.md"), row);
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("pairs");
     tcase_add_loop_test(add_case(suite, "pairs"), faults_are_found_and_fixes_are_clean, 0,
                         G_N_ELEMENTS(FILES));
+    tcase_add_test(add_case(suite, "recording"), the_recording_covers_every_pair);
     return suite;
 }

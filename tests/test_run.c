@@ -1,5 +1,6 @@
 // `warpgrade run`, and through it the stand-in runtime.
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "compile/compile.h"
@@ -102,6 +103,7 @@ static const struct {
 } SEVERAL[] = {
     {"own", 3, 0, "0 errors"},
     {"peers", 3, 0, "0 errors"},
+    {"unwaited", 3, 1, "Each GPU has its own streams"},
     {"foreign", 3, 1, "on GPU 2 reads the array in argument 1, which is on GPU 0"},
     {"stream", 3, 1, "its stream belongs to GPU 0"},
     {"too-few", 2, 70, "--gpus N"},
@@ -198,6 +200,40 @@ START_TEST(a_budget_stops_kernels)
     assert_contains(ran.err, "budget");
 }
 
+static const struct {
+    int signal;
+    const char *scene;
+} INTERRUPTIONS[] = {{SIGTERM, "launches"}, {SIGINT, "kernel"}, {SIGTERM, "host"}};
+
+// The signal is sent only once the first launch's error has been printed.
+START_TEST(an_interrupted_run_reports_what_it_has_found)
+{
+    const char *report = scratch_path("report.json");
+    const char *argv[] = {
+        g_getenv("WARPGRADE"),   "run", "tests/data/runtime/endless.cu", "--report", report, "--",
+        INTERRUPTIONS[_i].scene, NULL};
+    GPid child;
+    int errors, status;
+    signal(SIGINT, SIG_DFL); // a shell's background job starts with it ignored
+    ck_assert(g_spawn_async_with_pipes(NULL, (char **)argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
+                                       NULL, &child, NULL, NULL, &errors, NULL));
+    FILE *stream = fdopen(errors, "r");
+    g_autoptr(GString) said = g_string_new(NULL);
+    int shown = 0;
+    for (char line[1000]; fgets(line, sizeof line, stream); g_string_append(said, line))
+        if (strstr(line, "error: race") && shown++ == 0)
+            kill(child, INTERRUPTIONS[_i].signal);
+    fclose(stream);
+    waitpid(child, &status, 0);
+    ck_assert_msg(shown == 1 && WIFSIGNALED(status) && WTERMSIG(status) == INTERRUPTIONS[_i].signal,
+                  "%s", said->str);
+    assert_contains(said->str, "was interrupted");
+    assert_contains(said->str, "warpgrade: 1 error");
+    json_t *written = parse_json(read_text(report));
+    ck_assert(member_flag(written, "interrupted"));
+    ck_assert_str_eq(member_text(json_at(written, "findings.0"), "kind"), "race");
+}
+
 #define KERNEL_FILE(name, value)                                                                   \
     "static __device__ int base = " value ";\n"                                                    \
     "static __global__ void show() { printf(\"%d\\n\", base); }\n"                                 \
@@ -284,6 +320,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, the_search_for_races_stops_at_its_limit_and_says_so, 0, 2);
     tcase_add_test(tests, a_program_keeps_its_input_files_and_status);
     tcase_add_test(tests, a_budget_stops_kernels);
+    tcase_add_loop_test(tests, an_interrupted_run_reports_what_it_has_found, 0,
+                        G_N_ELEMENTS(INTERRUPTIONS));
     tcase_add_test(tests, runs_several_sources_with_their_flags);
     tcase_add_test(tests, finds_headers_by_way_of_a_parent_folder);
     tcase_add_test(tests, runs_cub_and_thrust);

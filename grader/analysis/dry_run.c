@@ -7,6 +7,7 @@
 enum {
     MAX_BLOCKS = 16,
     ENOUGH_INSTRUCTIONS = 1 << 14, // no further block is started, once both ends have run
+    MAX_POLLS = 64,
     MAX_UNDO_BYTES = 32 << 20,
 };
 
@@ -34,8 +35,11 @@ static void before_op(void *data, Warp *warp, Frame *frame, uint32_t site, uint3
     DryRun *run = data;
     const Op *op = &run->code->ops[site];
     run->warp = warp;
-    // The heap cannot be put back, and a function's address is one in the optimized code.
-    if (op->code == OP_CALL && (op->source_count || op->call.builtin >= BUILTIN_MALLOC)) {
+    // The heap cannot be put back, and a function's address is one in the optimized code. A block
+    // that waits for another has shown all that it can.
+    const Poll *poll = &warp->polls[site % REMEMBERED_POLLS];
+    if ((op->code == OP_CALL && (op->source_count || op->call.builtin >= BUILTIN_MALLOC)) ||
+        (poll->site == site && poll->repeats > MAX_POLLS)) {
         stop_worker(warp->block->worker, STOP_UNSUPPORTED);
         return;
     }
@@ -131,7 +135,6 @@ DryRun *dry_run_start(Machine *machine, const Job *job, KernelCode *unoptimized,
         trial.traced_block = block_for_turn(blocks, turn);
         trial.budget = *budget - spent;
         memset(run->locals, 0, sizeof run->locals);
-        // A block that waits for another ends there, and has shown all that it can.
         machine_run(machine, &trial, &spent);
         if (turn > 0 && spent > ENOUGH_INSTRUCTIONS)
             break;

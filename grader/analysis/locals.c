@@ -83,6 +83,21 @@ static void taint_assignment(WarpLocals *state, Frame *frame, const Op *op, uint
             unset_set_taint(frame, state->slots[i], lane, state->origins[lane]);
 }
 
+// As when one field of a bit field is assigned, while the others have no value yet.
+static bool masks_bits(const Warp *warp, const Op *op)
+{
+    return op->code == OP_ALU && (op->sources[1] & SLOT_CONSTANT) &&
+           g_str_has_prefix(grid_of(warp)->program->instructions[op->site]->opcode, "and.b");
+}
+
+static void untaint_result(WarpLocals *state, Frame *frame, const Op *op, uint32_t lanes)
+{
+    state->frame = frame, state->changed = lanes;
+    memset(state->slots, 0, sizeof state->slots);
+    memset(state->taints, 0, sizeof state->taints);
+    state->slots[0] = op->results[0];
+}
+
 static void finish_last_op(WarpLocals *state)
 {
     for (int i = 0; state->changed && i < MAX_RESULTS; i++)
@@ -110,4 +125,6 @@ void locals_step(WarpLocals *state, Warp *warp, Frame *frame, const Op *op, uint
         clear_taints(frame, op->sources[0], is_toolkit(warp, op) ? active : steered);
     if (steered && op->code <= OP_ATOMIC)
         taint_assignment(state, frame, op, steered);
+    else if (masks_bits(warp, op))
+        untaint_result(state, frame, op, active);
 }

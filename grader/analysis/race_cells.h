@@ -122,6 +122,11 @@ LANE_HELPER void visit_signal(const Visit *visit, Horizon horizon, Record own, u
     for (size_t i = 0; i < G_N_ELEMENTS(earlier); i++)
         if (is_rival(horizon, earlier[i], own) && !(own & earlier[i] & RECORD_ATOMIC))
             race_weigh(visit, lane, cell, earlier[i]);
+    // The second half of an update stands for the first, so whoever has seen it has seen both.
+    if (visit->memory->purpose >= PURPOSE_SET) {
+        readers->last = distance(horizon, readers->last, own) ? readers->last : 0;
+        readers->other = distance(horizon, readers->other, own) ? readers->other : 0;
+    }
     // An atomic whose result nobody reads tells its thread nothing of the ones before it.
     bool blind = visit->op->code == OP_ATOMIC && visit->op->result_count == 0;
     if (!blind && is_signal(readers->other))

@@ -21,9 +21,9 @@ static bool writes_same_value(const Pair *pair)
 {
     const Visit *visit = pair->visit;
     const Target *target = visit->target;
-    // What a copy will write is not in memory yet.
     if (!pair->both_write || !stores_operand(visit->op) || !stores_operand(pair->other))
         return false;
+    // What an earlier copy will write may not be in memory yet, so it cannot be told apart.
     if (visit->op->code == OP_COPY && pair->other->code == OP_COPY && !is_pending(pair))
         return true;
     uint8_t ours[MAX_LANE_BYTES], pending[MAX_LANE_BYTES];
@@ -49,6 +49,13 @@ static bool keeps_extreme(const Op *op)
                                      operation == ATOMIC_AND || operation == ATOMIC_OR);
 }
 
+// The threads do hand this data on, so it is no flag.
+static bool lacks_fence(const Pair *pair)
+{
+    Mistake mistake = order_mistake(pair->visit->warp, pair->stamp);
+    return mistake == MISTAKE_LOCK_FENCE || mistake == MISTAKE_FENCE_SCOPE;
+}
+
 static Hazard weigh_strong_writes(const Pair *pair, bool same_value)
 {
     const Op *ours = pair->visit->op, *theirs = pair->other;
@@ -66,15 +73,15 @@ static Hazard weigh_strong_writes(const Pair *pair, bool same_value)
     if (same_value || ours->result_count || theirs->result_count ||
         !(is_volatile(&ours->memory) || is_volatile(&theirs->memory)))
         return HAZARD_NONE;
-    Mistake mistake = order_mistake(pair->visit->warp, pair->stamp);
-    return mistake == MISTAKE_LOCK_FENCE ? HAZARD_DATA_RACE : HAZARD_LAST_WRITE_WINS;
+    return lacks_fence(pair) ? HAZARD_DATA_RACE : HAZARD_LAST_WRITE_WINS;
 }
 
 // For a read that is volatile, atomic or paired with such a write, and a volatile or atomic write.
 static Hazard weigh_read(const Pair *pair, const Op *read, const Op *write)
 {
     Purpose purpose = read->memory.purpose;
-    if (pair->reach == SAME_WARP && is_volatile(&read->memory) && is_volatile(&write->memory))
+    if (pair->reach == SAME_WARP && is_volatile(&read->memory) && is_volatile(&write->memory) &&
+        write->memory.purpose != PURPOSE_UNLOCK)
         return HAZARD_LOCKSTEP;
     switch (purpose) {
     case PURPOSE_SIGNAL:
@@ -91,9 +98,7 @@ static Hazard weigh_read(const Pair *pair, const Op *read, const Op *write)
     }
     if (pair->reach == SAME_WARP)
         return HAZARD_LOCKSTEP;
-    Mistake mistake = order_mistake(pair->visit->warp, pair->stamp);
-    bool certain =
-        purpose == PURPOSE_DATA || mistake == MISTAKE_FENCE_SCOPE || mistake == MISTAKE_LOCK_FENCE;
+    bool certain = purpose == PURPOSE_DATA || lacks_fence(pair);
     return certain && !keeps_extreme(write) ? HAZARD_DATA_RACE : HAZARD_POSSIBLE_RACE;
 }
 

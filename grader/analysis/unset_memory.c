@@ -55,8 +55,9 @@ static uint8_t early_read(Warp *warp, Frame *frame, const Op *op, const Target *
     if (!copy.op)
         return known;
     const char *fix =
-        !copy.committed
-            ? "This copy has not been committed, and a wait covers only committed groups. Commit "
+        copy.committed_late
+            ? "A wait covers only the copies that were committed before it, and this one was not. "
+              "Commit "
               "first, then wait, and call __syncthreads() before reading other threads' elements."
             : "Wait for this copy's group before the read: a wait for N leaves the latest N groups "
               "in flight. Then call __syncthreads() before reading other threads' elements.";
@@ -113,7 +114,8 @@ uint8_t unset_origin(Warp *warp, Frame *frame, const Op *op, const Target *targe
     if (!marks || memchr(marks + offset, MARK_SET, bytes))
         return 0;
     if (op->memory.copies_struct && marks[offset] == MARK_NEVER_WRITTEN &&
-        (marks[offset & ~3ULL] == MARK_SET || marks[offset & ~7ULL] == MARK_SET))
+        (target->space == SPACE_LOCAL || marks[offset & ~3ULL] == MARK_SET ||
+         marks[offset & ~7ULL] == MARK_SET))
         return 0;
     if (marks[offset] == MARK_IN_FLIGHT)
         return early_read(warp, frame, op, target, lane, offset);

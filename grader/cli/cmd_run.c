@@ -40,9 +40,42 @@ typedef struct {
     const Program *program;
     int arch;
     char **arguments;
-    json_t *report;
+    json_t *report, *shown; // the errors that have been printed
     bool gave_times;
 } Running;
+
+static volatile sig_atomic_t interruption, served_socket = -1;
+
+// The launch in hand stops, and both we and the program find the channel closed.
+static void interrupt(int number)
+{
+    int saved = errno;
+    interruption = number;
+    shutdown(served_socket, SHUT_RDWR);
+    errno = saved;
+}
+
+static void catch_interruptions(int socket)
+{
+    static const int NUMBERS[] = {SIGINT, SIGTERM, SIGHUP};
+    served_socket = socket;
+    for (size_t i = 0; i < G_N_ELEMENTS(NUMBERS); i++) {
+        struct sigaction before;
+        if (sigaction(NUMBERS[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(NUMBERS[i],
+                      &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
+    }
+}
+
+static void show_errors(json_t *findings, void *data)
+{
+    Running *running = data;
+    // Errors come first, and finding a line of host code takes a while.
+    if (strcmp(member_text(json_array_get(findings, 0), "severity"), "error") != 0)
+        return;
+    program_locate(running->program, &running->workshop, findings);
+    print_new_errors(stderr, findings, running->shown);
+}
 
 // 80, 8.0, sm_80 and compute_80 all mean the same. 0 for anything else.
 static int parse_arch(const char *name)
@@ -130,17 +163,21 @@ static int serve(Running *running, Device *device, GError **error)
     Server *server = server_new(device, ends[0], &(ServerOptions){.gpus = gpus});
     Sandbox *sandbox = start_program(running, ends[1], error);
     close(ends[1]);
+    catch_interruptions(ends[0]);
     Served served = sandbox ? server_serve(server) : SERVED_CLOSED;
+    served_socket = -1;
     running->report = cpu_device_report(device);
     running->gave_times = server_gave_times(server);
     json_array_extend(json_object_get(running->report, "findings"), server_findings(server));
     server_free(server);
     if (!sandbox)
         return -1;
-    if (served != SERVED_CLOSED)
+    if (served != SERVED_CLOSED || interruption)
         sandbox_stop(sandbox, 1);
     SandboxOutcome outcome = sandbox_wait(sandbox);
     g_free(outcome.output);
+    if (interruption)
+        return SIGNAL_STATUS + interruption;
     if (outcome.ending == ENDED_FAULT)
         return fail_fault(error, "the program's sandbox failed. --no-sandbox runs it without.") - 1;
     if (served == SERVED_JUNK)
@@ -157,7 +194,10 @@ static int execute(Running *running, GError **error)
                                                   .memory_bytes = (uint64_t)DEVICE_GIB << 30,
                                                   .record_bytes = (uint64_t)RECORD_GIB << 30,
                                                   .gpus = gpus,
-                                                  .arch = running->arch});
+                                                  .arch = running->arch,
+                                                  .interrupted = &interruption,
+                                                  .on_findings = show_errors,
+                                                  .data = running});
     cpu_device_budget(device, instructions);
     bool ready = program->state == PROGRAM_READY;
     for (int i = 0; ready && i < program->image_count; i++)
@@ -188,7 +228,9 @@ static int conclude(Running *running, int status)
     program_locate(running->program, &running->workshop, json_object_get(report, "lines"));
     json_array_extend(findings, running->program->findings);
     json_object_set_new(report, "format", json_integer(1));
-    print_run(stderr, report, running->gave_times);
+    if (interruption)
+        json_object_set_new(report, "interrupted", json_true());
+    print_run(stderr, report, running->shown, running->gave_times);
     g_autoptr(GError) error = NULL;
     if (report_path && !write_json(report_path, report, &error))
         return cli_usage("--report: %s", error->message);
@@ -236,9 +278,15 @@ static int run(char **words)
     g_autoptr(GError) error = NULL;
     g_autoptr(Program) program = compile(&running.workshop, &request, &error);
     running.program = program;
+    running.shown = json_array();
     int status = program ? execute(&running, &error) : -1;
     status = status < 0 ? cli_fail(error) : conclude(&running, status);
     json_decref(running.report);
+    json_decref(running.shown);
+    if (interruption) { // so that a shell's loop stops too
+        signal(interruption, SIG_DFL);
+        raise(interruption);
+    }
     return status;
 }
 

@@ -172,15 +172,6 @@ static json_t *metrics_of(Traffic *const *traffics, int count, uint64_t instruct
     return metrics;
 }
 
-json_t *cpu_device_news(Device *device, unsigned *revision)
-{
-    const Findings *findings = cpu_of(device)->machine.findings;
-    if (*revision == findings_revision(findings))
-        return NULL;
-    *revision = findings_revision(findings);
-    return findings_list(findings);
-}
-
 json_t *cpu_device_report(Device *device)
 {
     CpuDevice *self = cpu_of(device);

@@ -20,6 +20,10 @@ typedef struct {
     uint64_t seed;
     bool in_order;
     const volatile sig_atomic_t *interrupted; // or NULL; a launch stops soon after it is set
+    // Or NULL. After a launch, if there are new findings, it is lent all that are not about
+    // traffic.
+    void (*on_findings)(json_t *findings, void *data);
+    void *data;
 } CpuOptions;
 
 typedef enum {
@@ -47,10 +51,6 @@ void cpu_device_unset(Device *device, DeviceAddress address, uint64_t bytes);
 // Declares these bytes a result. An unset value that a kernel stored there becomes an error
 // finding, at the line that first read it. Bytes that nothing wrote are left to the comparison.
 void cpu_device_demand(Device *device, DeviceAddress address, uint64_t bytes);
-
-// The findings so far, without those on memory traffic, or NULL if there are no more than at the
-// last call. `revision` starts as 0.
-json_t *cpu_device_news(Device *device, unsigned *revision);
 
 // All that has happened so far, as docs/results.md describes it: {"kernels", "metrics", "lines",
 // "findings", "executor_seconds"}. device_to_host_bytes counts every `read`, so a judge takes the

@@ -44,6 +44,7 @@ typedef struct {
     GPtrArray *launched; // kernels, in the order of their first launch
     GHashTable *events;  // the clock when each was recorded
     Waits *waits;
+    guint announced; // the revision of the findings that on_findings has seen
     CpuState state;
     int fault; // the error that every call gives from now on
     // Work is counted in warp instructions. Launches and copies are charged a few as well.

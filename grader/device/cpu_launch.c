@@ -152,6 +152,16 @@ static DryRun *start_dry_run(CpuDevice *self, CpuKernel *kernel, const Job *job)
                : NULL;
 }
 
+static void announce_findings(CpuDevice *self)
+{
+    guint revision = findings_revision(self->machine.findings);
+    if (!self->options.on_findings || revision == self->announced)
+        return;
+    g_autoptr(json_t) findings = findings_list(self->machine.findings);
+    self->announced = revision;
+    self->options.on_findings(findings, self->options.data);
+}
+
 // As on a GPU, a fault inside the kernel shows only at the next call.
 int cpu_launch(Device *device, const Launch *launch)
 {
@@ -186,5 +196,6 @@ int cpu_launch(Device *device, const Launch *launch)
     kernel->instructions += executed;
     if (workspace)
         memory_release(memory, workspace);
+    announce_findings(self);
     return cudaSuccess;
 }

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { CALL_CHARGE = 16, BYTES_PER_CHARGE = 1024, MAX_PADDING = 7, JUNK = 0xcd };
+enum { CALL_CHARGE = 16, BYTES_PER_CHARGE = 1024, MAX_PADDING = 7, MAX_STRUCT_BYTES = 64 };
 
 // Some bytes of an allocation.
 typedef struct {
@@ -130,9 +130,10 @@ static void note_never_written(CpuDevice *self, Range from, uint64_t bytes)
         first = holes++ ? first : at, last = at + length - 1;
         longest = MAX(longest, length);
         if (self->options.judged && !allocation->element_bytes)
-            memset(allocation->data + at, JUNK, length);
+            memset(allocation->data + at, JUNK_BYTE, length);
     }
-    if (!holes || (holes > 1 && longest <= MAX_PADDING)) // as in an array of structs
+    bool structs = holes > 1 || (bytes <= MAX_STRUCT_BYTES && longest < bytes);
+    if (!holes || (structs && longest <= MAX_PADDING))
         return;
     cpu_note(
         self, (Topic){.kind = "uninitialized", .warning = true},

@@ -234,7 +234,7 @@ void waits_finish_launch(CpuDevice *self, const KernelCode *code, AccessLog *acc
     for (guint i = 0; i < sets->len; i++) {
         MemoryUse use = use_by_call(self, WORK_KERNEL, g_array_index(sets, ByteSet, i));
         use.code = code;
-        use.signals_host = code->fences_for_host || access_log_signals_host(access_log);
+        use.signals_host = code->system_scope || access_log_signals_host(access_log);
         add_use(self, use);
     }
     access_log_free(access_log);

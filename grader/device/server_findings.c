@@ -14,17 +14,26 @@ static json_t *finding_new(const Server *server, const char *kind, const char *s
                      "caller", (json_int_t)server->device->caller);
 }
 
-// One line of host code gets one finding of a kind. Warnings never crowd out an error.
+static bool same_member(const json_t *a, const json_t *b, const char *key)
+{
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+// One line of host code gets one finding of a kind, where an error takes a warning's place.
+// Warnings never crowd out an error.
 static void add_once(Server *server, json_t *finding)
 {
+    bool error = strcmp(member_text(finding, "severity"), "error") == 0;
     size_t alike = 0, i;
     const json_t *other;
     json_array_foreach (server->findings, i, other) {
-        if (!json_equal(json_object_get(other, "severity"), json_object_get(finding, "severity")))
-            continue;
-        if (++alike == MAX_NOTES ||
-            (json_equal(json_object_get(other, "kind"), json_object_get(finding, "kind")) &&
-             json_equal(json_object_get(other, "caller"), json_object_get(finding, "caller")))) {
+        bool as_grave = same_member(other, finding, "severity");
+        bool repeats = same_member(other, finding, "kind") && same_member(other, finding, "caller");
+        if (repeats && error && !as_grave) {
+            json_array_set_new(server->findings, i, finding);
+            return;
+        }
+        if (repeats || (as_grave && ++alike == MAX_NOTES)) {
             json_decref(finding);
             return;
         }

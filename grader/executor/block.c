@@ -7,7 +7,6 @@
 enum {
     TURN = 1 << 19, // instructions
     MAX_WAITING_ROUNDS = 64,
-    SHARED_JUNK = 0xcd, // so that relying on zeros shows in the output too
 };
 
 static const Routine *kernel_routine(const Grid *grid)
@@ -50,7 +49,7 @@ static void clear_shared(Block *block)
     Span reserved = grid->program->reserved_shared;
     if (!grid->shared_bytes)
         return;
-    memset(block->shared, grid->analyses ? SHARED_JUNK : 0, grid->shared_bytes);
+    memset(block->shared, fresh_byte(grid), grid->shared_bytes);
     memset(block->shared + reserved.offset, 0, reserved.bytes);
     if (block->shared_marks) {
         memset(block->shared_marks, MARK_NEVER_WRITTEN, grid->shared_bytes);

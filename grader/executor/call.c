@@ -19,7 +19,7 @@ void reserve_stack(Warp *warp, uint32_t bytes)
     if (bytes <= warp->stack_stride)
         return;
     uint32_t stride = MAX(bytes, 2 * warp->stack_stride);
-    warp->stack = restride(warp->stack, warp->stack_stride, stride, 0);
+    warp->stack = restride(warp->stack, warp->stack_stride, stride, fresh_byte(grid_of(warp)));
     if (warp->stack_marks)
         warp->stack_marks = restride(warp->stack_marks, warp->stack_stride, stride, MARK_SET);
     warp->stack_stride = stride;
@@ -52,7 +52,7 @@ static Frame *new_frame(Warp *warp, const Strand *strand, const Routine *routine
                      .depth = caller->depth + 1,
                      .registers = registers,
                      .taints = registers + routine->register_bytes};
-    memset(registers, 0, routine->lasting_bytes);
+    memset(registers, fresh_byte(worker->grid), routine->lasting_bytes);
     return frame;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     const Op *op;
     LaneBytes data, marks;
     uint32_t groups[LANES]; // how many groups the lane had committed before
+    uint32_t passed_over;   // the lanes that have waited before they committed it
     uint32_t bound;         // the lanes that are tied to an mbarrier
     uint32_t barriers[LANES];
     uint64_t phases[LANES];
@@ -145,6 +146,8 @@ void copies_wait(Warp *warp, const Op *op, uint32_t lanes)
         EACH_LANE (lane, lanes & copy->to.lanes)
             due |= (uint32_t)(copies->commits[lane] - copy->groups[lane] > op->copy_wait.groups)
                    << lane;
+        EACH_LANE (lane, lanes & copy->to.lanes)
+            copy->passed_over |= (uint32_t)(copies->commits[lane] == copy->groups[lane]) << lane;
         announce_write(warp, copy, due & ~copy->bound);
         deliver(warp, copy, due);
     }
@@ -202,8 +205,7 @@ CopyInFlight copies_find(const Block *block, uint64_t offset)
             EACH_LANE (lane, copy->to.lanes) {
                 if (offset - copy->to.offsets[lane] < copy->op->memory.used_bytes)
                     return (CopyInFlight){copy->op, i * LANES + lane,
-                                          has_lane(copy->bound, lane) ||
-                                              copies->commits[lane] != copy->groups[lane]};
+                                          has_lane(copy->passed_over & ~copy->bound, lane)};
             }
         }
     }

@@ -17,7 +17,7 @@ void copies_deliver_bound(Block *block, const Target *barriers);
 typedef struct {
     const Op *op; // NULL if there is none
     uint32_t thread;
-    bool committed;
+    bool committed_late; // its thread has waited, but had not committed it
 } CopyInFlight;
 
 CopyInFlight copies_find(const Block *block, uint64_t offset);

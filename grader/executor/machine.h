@@ -179,6 +179,12 @@ LANE_HELPER const Grid *grid_of(const Warp *warp)
     return warp->block->worker->grid;
 }
 
+// What registers, stacks and shared memory start as, so that relying on zeros shows in the output.
+LANE_HELPER int fresh_byte(const Grid *grid)
+{
+    return grid->analyses ? JUNK_BYTE : 0;
+}
+
 LANE_HELPER uint64_t shared_array_bytes(const Grid *grid, const SharedArray *array)
 {
     return array->dynamic ? grid->launch->shared_bytes : array->bytes;

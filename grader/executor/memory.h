@@ -21,7 +21,7 @@ typedef enum {
     ALLOCATION_HEAP,     // from malloc in a kernel
 } AllocationKind;
 
-enum { MAX_GPUS = 8 };
+enum { MAX_GPUS = 8, JUNK_BYTE = 0xcd };
 
 typedef struct Shadow Shadow;
 

@@ -301,13 +301,13 @@ typedef struct {
     Span reserved_shared; // the toolkit's own part, which starts as zeros
 
     StoreHabits global_stores, shared_stores;
-    uint64_t written_parameters;  // a bit for each 8 bytes of parameters that stores go through
-    bool writes_anywhere;         // through some other pointer
-    bool signals;                 // blocks may tell each other things through global memory
-    bool blocks_contend;          // what they read there depends on their order
-    bool fences, fences_for_host; // for other blocks; and as __threadfence_system()
-    GHashTable *rows;             // of RowStep, by site
-    bool uses_host;               // it calls printf, malloc or free
+    uint64_t written_parameters; // a bit for each 8 bytes of parameters that stores go through
+    bool writes_anywhere;        // through some other pointer
+    bool signals;                // blocks may tell each other things through global memory
+    bool blocks_contend;         // what they read there depends on their order
+    bool fences, system_scope;   // it has one for other blocks; a fence or an atomic for the host
+    GHashTable *rows;            // of RowStep, by site
+    bool uses_host;              // it calls printf, malloc or free
     GPtrArray *owned;
 } KernelCode;
 

@@ -19,12 +19,12 @@ void warp_start(Warp *warp, uint32_t lanes)
     warp->strand_count = 1;
     warp->strands[0] = (Strand){.pc = routine->entry, .lanes = lanes, .frame = &warp->frame};
     // Nothing may depend on which block this worker ran before.
-    memset(warp->frame.registers, 0, routine->lasting_bytes);
+    memset(warp->frame.registers, fresh_byte(grid_of(warp)), routine->lasting_bytes);
     if (warp->has_polls)
         memset(warp->polls, 0, sizeof warp->polls);
     warp->has_polls = false;
     if (warp->stack)
-        memset(warp->stack, 0, (size_t)warp->stack_stride * LANES);
+        memset(warp->stack, fresh_byte(grid_of(warp)), (size_t)warp->stack_stride * LANES);
     g_clear_pointer(&warp->stack_marks, g_free);
 }
 

@@ -47,32 +47,67 @@ static void print_kernels(FILE *out, const json_t *kernels)
         print_kernel(out, json_array_get(kernels, i));
 }
 
-// Gives how many there are.
-static size_t print_findings(FILE *out, const json_t *findings, const char *severity)
+static bool was_shown(const json_t *finding, const json_t *shown)
+{
+    static const char *const KEYS[] = {"file", "line", "message", "related"};
+    for (size_t i = 0; i < json_array_size(shown); i++) {
+        bool same = true;
+        for (size_t k = 0; k < G_N_ELEMENTS(KEYS); k++) {
+            const json_t *a = json_object_get(finding, KEYS[k]),
+                         *b = json_object_get(json_array_get(shown, i), KEYS[k]);
+            same &= a == b || json_equal(a, b);
+        }
+        if (same)
+            return true;
+    }
+    return false;
+}
+
+// Gives how many there are, whether or not they are printed.
+static size_t print_new(FILE *out, const json_t *findings, const char *severity, json_t *shown)
 {
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
-        if (strcmp(member_text(finding, "severity"), severity) == 0 && ++count <= MAX_SHOWN) {
-            print_finding(out, finding);
+        json_t *finding = json_array_get(findings, i);
+        if (strcmp(member_text(finding, "severity"), severity) != 0)
+            continue;
+        count++;
+        if (json_array_size(shown) < MAX_SHOWN && !was_shown(finding, shown)) {
+            json_array_append(shown, finding);
             fputc('\n', out);
+            print_finding(out, finding);
         }
     }
+    return count;
+}
+
+void print_new_errors(FILE *out, const json_t *findings, json_t *shown)
+{
+    print_new(out, findings, "error", shown);
+}
+
+static size_t print_rest(FILE *out, const json_t *findings, const char *severity, json_t *shown)
+{
+    size_t count = print_new(out, findings, severity, shown);
     if (count > MAX_SHOWN)
-        fprintf(out, "%zu more %ss are not shown. --report writes them all.\n\n", count - MAX_SHOWN,
+        fprintf(out, "\n%zu more %ss are not shown. --report writes them all.\n", count - MAX_SHOWN,
                 severity);
     return count;
 }
 
-void print_run(FILE *out, const json_t *report, bool gave_times)
+void print_run(FILE *out, const json_t *report, json_t *shown, bool gave_times)
 {
     const json_t *findings = json_object_get(report, "findings");
+    g_autoptr(json_t) shown_warnings = json_array();
+    size_t errors = print_rest(out, findings, "error", shown);
+    size_t warnings = print_rest(out, findings, "warning", shown_warnings);
     fputc('\n', out);
-    size_t errors = print_findings(out, findings, "error");
-    size_t warnings = print_findings(out, findings, "warning");
     print_kernels(out, json_object_get(report, "kernels"));
     if (gave_times)
         print_ink(out, INK_WARN, "Event times on the CPU device are not GPU times.\n");
+    if (member_flag(report, "interrupted"))
+        print_ink(out, INK_WARN,
+                  "The program was interrupted. This is what was found until then.\n");
     print_ink(out, errors ? INK_BAD : INK_GOOD, "warpgrade: %zu error%s, %zu warning%s\n", errors,
               errors == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
 }

@@ -1,9 +1,12 @@
-// The analysis that `warpgrade run` prints, from the JSON that --report writes.
+// What `warpgrade run` prints about a program.
 #pragma once
-
-#include <stdio.h>
 
 #include "base/base.h"
 
-// `gave_times`: the program asked for the time between two events, so it is told what that means.
-void print_run(FILE *out, const json_t *report, bool gave_times);
+#include <stdio.h>
+
+// Prints the errors among `findings` that are not in `shown`, an array to which it adds them.
+void print_new_errors(FILE *out, const json_t *findings, json_t *shown);
+
+// The rest of the findings, the table of kernels and the summary.
+void print_run(FILE *out, const json_t *report, json_t *shown, bool gave_times);

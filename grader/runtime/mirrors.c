@@ -33,6 +33,7 @@ cudaError_t standin_mirror_variable(uint64_t address, size_t bytes)
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != page)
         return cudaErrorMemoryAllocation;
     add((Mirror){(char *)address, address, bytes, true, 0});
+    standin_protection_is_stale = true;
     return standin_read((void *)address, address, bytes);
 }
 

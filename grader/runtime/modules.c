@@ -17,6 +17,7 @@ typedef struct {
 
 static Symbols kernels, variables;
 static uintptr_t image_count;
+bool standin_has_managed_variables;
 
 // Constructors run in the order of the link, which is the order of the judge's images. A handle
 // is the image's number plus one.
@@ -55,6 +56,7 @@ void __cudaRegisterVar(void **handle, char *host, char *device UNUSED, const cha
 void __cudaRegisterManagedVar(void **handle, void **host, char *device UNUSED, const char *name)
 {
     add(&variables, handle, host, name)->managed = host;
+    standin_has_managed_variables = true;
 }
 
 static Symbol *find(const Symbols *symbols, const void *host)

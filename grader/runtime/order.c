@@ -74,7 +74,7 @@ void standin_follow(Progress *progress, const WireClock *earlier)
 static bool may_overlap(const Progress *progress)
 {
     return !(progress->flags & ORDER_LEGACY) || &standin_has_stream_flags || standin_share_count ||
-           standin_mirror_count || standin_device()->count > 1;
+           standin_mirror_count || standin_has_managed_variables || standin_device()->count > 1;
 }
 
 cudaError_t standin_perform(Progress *progress, Task task)

@@ -132,8 +132,9 @@ bool standin_open_protected(void *address)
 }
 
 // A system call does not fault on a protected page. It fails, and so these open the pages first.
-static void before_system_call(const void *buffer, size_t bytes, bool writes, const void *caller)
+static void before_system_call(uintptr_t address, size_t bytes, bool writes, const void *caller)
 {
+    const void *buffer = (const void *)address;
     if (!protected.count || !bytes)
         return;
     standin_enter(caller);
@@ -146,19 +147,19 @@ static void before_system_call(const void *buffer, size_t bytes, bool writes, co
 
 REPLACES ssize_t read(int file, void *buffer, size_t bytes)
 {
-    before_system_call(buffer, bytes, true, __builtin_return_address(0));
+    before_system_call((uintptr_t)buffer, bytes, true, __builtin_return_address(0));
     return syscall(SYS_read, file, buffer, bytes);
 }
 
 REPLACES ssize_t write(int file, const void *buffer, size_t bytes)
 {
-    before_system_call(buffer, bytes, false, __builtin_return_address(0));
+    before_system_call((uintptr_t)buffer, bytes, false, __builtin_return_address(0));
     return syscall(SYS_write, file, buffer, bytes);
 }
 
 REPLACES size_t fread(void *buffer, size_t size, size_t count, FILE *file)
 {
-    before_system_call(buffer, size * count, true, __builtin_return_address(0));
+    before_system_call((uintptr_t)buffer, size * count, true, __builtin_return_address(0));
     flockfile(file);
     size_t done = fread_unlocked(buffer, size, count, file);
     funlockfile(file);
@@ -167,7 +168,7 @@ REPLACES size_t fread(void *buffer, size_t size, size_t count, FILE *file)
 
 REPLACES size_t fwrite(const void *buffer, size_t size, size_t count, FILE *file)
 {
-    before_system_call(buffer, size * count, false, __builtin_return_address(0));
+    before_system_call((uintptr_t)buffer, size * count, false, __builtin_return_address(0));
     flockfile(file);
     size_t done = fwrite_unlocked(buffer, size, count, file);
     funlockfile(file);

@@ -259,6 +259,8 @@ typedef struct {
     uint64_t addresses[WIRE_MAX_GPUS], bytes; // of a variable
 } Symbol;
 
+extern bool standin_has_managed_variables;
+
 cudaError_t standin_kernel(const void *function, WireKernel **found);
 bool standin_is_variable(const void *host);
 

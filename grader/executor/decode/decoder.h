@@ -85,7 +85,7 @@ void decode_function(Linker *linker, PtxFunction *function);
 
 // The later passes work on a routine's ops, which start at `ops[routine->entry]`.
 void spread_constants(Op *ops, const Routine *routine, uint32_t register_count);
-void find_hints(KernelCode *program, Op *ops, const Routine *routine, uint32_t register_count);
+void find_hints(const Linker *linker, const Routine *routine, uint32_t register_count);
 void find_joins(Op *ops, const Routine *routine);
 void find_purposes(const Linker *linker, const Routine *routine, uint32_t register_count);
 void find_rows(const Linker *linker, const Routine *routine, uint32_t register_count);

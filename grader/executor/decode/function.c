@@ -202,7 +202,7 @@ void decode_function(Linker *linker, PtxFunction *function)
         Op *ops = (Op *)linker->ops->data;
         if (!linker->unoptimized) // where a variable may be read before its one assignment
             spread_constants(ops, routine, decoder.register_count);
-        find_hints(linker->program, ops, routine, decoder.register_count);
+        find_hints(linker, routine, decoder.register_count);
         find_joins(ops, routine);
         find_purposes(linker, routine, decoder.register_count);
         if (linker->unoptimized)

@@ -12,6 +12,7 @@ enum {
 #define ELSEWHERE (1ULL << ELSEWHERE_BIT)
 
 typedef struct {
+    const Linker *linker;
     KernelCode *program;
     Op *first, *end;
     uint32_t register_count;
@@ -45,13 +46,25 @@ static void drop_unused_results(const Code *code)
     }
 }
 
+// Tells apart the statements of unoptimized code. A loop that the compiler made has 0.
+static uint32_t statement_of(const Code *code, const Op *op)
+{
+    size_t site = (size_t)(op - (const Op *)code->linker->ops->data);
+    return g_array_index(code->linker->instructions, PtxInstruction *, site)->place.path;
+}
+
 static bool has_neighbour(const Code *code, const Op *load)
 {
+    bool unoptimized = code->linker->unoptimized;
+    if (unoptimized && !statement_of(code, load))
+        return true;
     const Op *op = load - MIN(load - code->first, STRUCT_DISTANCE);
     for (; op < code->end && op - load < STRUCT_DISTANCE; op++) {
         uint64_t apart = (uint64_t)op->memory.offset - (uint64_t)load->memory.offset;
-        if (op->code == OP_LOAD && op->sources[0] == load->sources[0] && apart != 0 &&
-            apart + FIELD_BYTES <= 2 * FIELD_BYTES)
+        if (op->code == OP_LOAD && op != load &&
+            (unoptimized ? statement_of(code, op) == statement_of(code, load)
+                         : op->sources[0] == load->sources[0] && apart != 0 &&
+                               apart + FIELD_BYTES <= 2 * FIELD_BYTES))
             return true;
     }
     return false;
@@ -194,9 +207,10 @@ static void find_habits(const Code *code)
     }
 }
 
-void find_hints(KernelCode *program, Op *ops, const Routine *routine, uint32_t register_count)
+void find_hints(const Linker *linker, const Routine *routine, uint32_t register_count)
 {
-    Code code = {program, ops + routine->entry, ops + routine->end, register_count};
+    Op *ops = (Op *)linker->ops->data;
+    Code code = {linker, linker->program, ops + routine->entry, ops + routine->end, register_count};
     drop_unused_results(&code);
     find_struct_copies(&code);
     g_autofree bool *jump_targets = find_jump_targets(ops, routine);

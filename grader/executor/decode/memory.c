@@ -35,7 +35,7 @@ static void take_ordering(Decoder *decoder, MemoryOp *memory)
     if (take_one_of(decoder, ATOMIC) >= 0 || memory->releases || memory->acquires)
         memory->strength = STRENGTH_ATOMIC;
     decoder->linker->program->fences |= memory->releases && !memory->block_scope;
-    decoder->linker->program->fences_for_host |= memory->releases && system;
+    decoder->linker->program->system_scope |= system;
 }
 
 // Gives whether the space is .param, which is constant in a kernel and on the stack elsewhere.

@@ -1,5 +1,14 @@
 #include "scenario.h"
 
+__global__ void overruns_twice(int *out)
+{
+    __shared__ int tile[32];
+    tile[TID] = TID;
+    __syncthreads();
+    out[TID + 32] = tile[TID + blockDim.x]; // two_on_one_line: error out-of-bounds
+}
+SCENARIO(two_on_one_line) { overruns_twice<<<1, 32>>>(junk(10)); }
+
 __global__ void copy(const int *in, int *out, int shift)
 {
     int value = in[GID + shift]; // before_start: error out-of-bounds // freed: error out-of-bounds // host_pointer: error pointer // null_pointer: error pointer

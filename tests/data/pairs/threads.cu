@@ -214,7 +214,7 @@ template <Slip SLIP> __global__ void stage_tiles(const int *in, int *out)
         if (SLIP == NO_BARRIER && TID >= 32 && pass == 0) linger(5);
         if (SLIP != UNWAITED) __pipeline_wait_prior(SLIP == WRONG_GROUP ? 2 : 1);
         if (SLIP != NO_BARRIER) __syncthreads();
-        sum += tile[pass & 1][63 - TID]; // copy_unwaited: error race "before the wait" // copy_uncommitted: error race "not been committed" // copy_wrong_group: error race "latest N groups" // copy_barrier_first: error race "__syncthreads()"
+        sum += tile[pass & 1][63 - TID]; // copy_unwaited: error race "before the wait" // copy_uncommitted: error race "committed before it" // copy_wrong_group: error race "latest N groups" // copy_barrier_first: error race "__syncthreads()"
         __syncthreads();
     }
     out[TID] = sum;

@@ -89,6 +89,15 @@ static void peers()
     NEED(*pinned == 101);
 }
 
+static void waits_for_the_wrong_gpu()
+{
+    OK(cudaDeviceEnablePeerAccess(0, 0));
+    add<<<1, 1>>>(cells[0]);
+    OK(cudaSetDevice(0));
+    OK(cudaDeviceSynchronize());
+    add<<<1, 1>>>(cells[0]); // at: unwaited
+}
+
 int main(int, char **argv)
 {
     for (int gpu = 0; gpu < GPUS; gpu++) {
@@ -96,6 +105,7 @@ int main(int, char **argv)
         OK(cudaMalloc(&cells[gpu], sizeof(int)));
         OK(cudaMemset(cells[gpu], 0, sizeof(int)));
         OK(cudaStreamCreate(&streams[gpu]));
+        OK(cudaDeviceSynchronize());
     }
     int count, gpu;
     OK(cudaGetDeviceCount(&count));
@@ -103,6 +113,7 @@ int main(int, char **argv)
     NEED(count == GPUS && gpu == GPUS - 1);
     SCENE("own") each_has_its_own();
     SCENE("peers") peers();
+    SCENE("unwaited") waits_for_the_wrong_gpu();
     SCENE("foreign") add<<<1, 1>>>(cells[0]);
     SCENE("stream") add<<<1, 1, 0, streams[0]>>>(cells[2]); // at: stream
     puts("end");
