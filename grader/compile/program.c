@@ -12,6 +12,8 @@ static bool read_image(Image *image, const char *folder, size_t index)
 {
     g_autofree char *ptx_path = g_strdup_printf("%s/%zu.ptx", folder, index);
     g_autofree char *binary_path = g_strdup_printf("%s/%zu.fatbin", folder, index);
+    g_autofree char *debug_path = g_strdup_printf("%s/%zu.debug.ptx", folder, index);
+    g_file_get_contents(debug_path, &image->debug_ptx, NULL, NULL);
     char *bytes;
     gsize length;
     if (!g_file_get_contents(ptx_path, &image->ptx, NULL, NULL) ||
@@ -56,6 +58,7 @@ void program_free(Program *program)
         return;
     for (int i = 0; i < program->image_count; i++) {
         g_free(program->images[i].ptx);
+        g_free(program->images[i].debug_ptx);
         g_bytes_unref(program->images[i].fat_binary);
         json_decref(program->images[i].resources);
     }

@@ -52,6 +52,15 @@ void cpu_device_unset(Device *device, DeviceAddress address, uint64_t bytes);
 // finding, at the line that first read it. Bytes that nothing wrote are left to the comparison.
 void cpu_device_demand(Device *device, DeviceAddress address, uint64_t bytes);
 
+// Whether any kernel so far has accesses at which warps take turns.
+bool cpu_device_took_turns(Device *device);
+
+// From now on, as CpuOptions.in_order.
+void cpu_device_keep_order(Device *device);
+
+// An error finding at those accesses, for an output that is right only if nothing takes turns.
+json_t *cpu_device_blame_turns(Device *device);
+
 // All that has happened so far, as docs/results.md describes it: {"kernels", "metrics", "lines",
 // "findings", "executor_seconds"}. device_to_host_bytes counts every `read`, so a judge takes the
 // report before it reads outputs, or subtracts what it read.

@@ -128,10 +128,14 @@ int cpu_check_launch(Device *device, const Launch *launch)
 
 static bool is_toolkits(const KernelCode *code)
 {
-    for (uint32_t site = 0; site < code->op_count; site++)
-        if (!code->instructions[site]->place.toolkit)
+    bool any = false;
+    for (uint32_t site = 0; site < code->op_count; site++) {
+        const PtxPlace *place = &code->instructions[site]->place;
+        if (place->file && !place->toolkit)
             return false;
-    return code->op_count > 1; // the optimizer may have left nothing but the return
+        any |= place->file != NULL;
+    }
+    return any;
 }
 
 // A kernel's first launches get one, and then ever fewer. One that stores uninitialized values gets

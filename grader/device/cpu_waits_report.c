@@ -54,10 +54,11 @@ void report_missing_wait(CpuDevice *self, const MemoryUse *earlier, const Memory
 {
     // Kernels that both have fences may order their accesses themselves, as with a lock.
     bool may_signal = earlier->code && later->code && earlier->code->fences && later->code->fences;
-    bool unsure = may_signal || (earlier->flags & ORDER_STAGED);
+    bool staged = earlier->flags & ORDER_STAGED, unsure = may_signal || staged;
     Topic topic = {.kind = "race",
                    .warning = same_values || unsure,
-                   .variant = wg_random(earlier->caller, 0) + wg_random(later->caller, 0),
+                   .variant =
+                       wg_random(earlier->caller, 0) + (staged ? 0 : wg_random(later->caller, 0)),
                    .rank = later->kind == WORK_HOST && later->set.writes};
     Findings *findings = self->machine.findings;
     if (!findings_want(findings, &topic))

@@ -69,9 +69,12 @@ static int dispatch(Server *server, const WireCall *call, const void *payload, W
 
 static int carry_out(Server *server, const WireCall *call, const void *payload, WireAnswer *answer)
 {
+    WireOrder order = server->options.spin ? (WireOrder){0} : server->channel->order;
     server->device->caller = call->caller;
+    server->device->order = &order;
     int status = dispatch(server, call, payload, answer);
     server->device->caller = 0;
+    server->device->order = NULL;
     // Going on without what the device lacks would give a wrong result.
     if (status == cudaErrorNotSupported)
         server_end(server, SERVED_UNSUPPORTED);

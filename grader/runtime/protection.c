@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "runtime/standin.h"
@@ -155,6 +156,14 @@ REPLACES ssize_t write(int file, const void *buffer, size_t bytes)
 {
     before_system_call((uintptr_t)buffer, bytes, false, __builtin_return_address(0));
     return syscall(SYS_write, file, buffer, bytes);
+}
+
+REPLACES ssize_t writev(int file, const struct iovec *pieces, int count)
+{
+    for (int i = 0; i < count; i++)
+        before_system_call((uintptr_t)pieces[i].iov_base, pieces[i].iov_len, false,
+                           __builtin_return_address(0));
+    return syscall(SYS_writev, file, pieces, count);
 }
 
 REPLACES size_t fread(void *buffer, size_t size, size_t count, FILE *file)
