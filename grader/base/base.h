@@ -38,6 +38,11 @@ char *json_format(const json_t *value);
 bool write_file(const char *path, const void *bytes, gssize length, GError **error);
 bool write_json(const char *path, const json_t *value, GError **error);
 
+// For a cache: the file carries a checksum of its own base name and its content. Reading gives NULL
+// unless both still match, so a file that was cut short, changed or swapped counts as absent.
+bool write_sealed_json(const char *path, const json_t *value, GError **error);
+json_t *read_sealed_json(const char *path);
+
 // Removes a file or a folder with all that it holds. Links are never followed.
 void remove_tree(const char *path);
 
