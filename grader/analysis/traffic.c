@@ -3,9 +3,12 @@
 #include "analysis/traffic_tally.h"
 #include "executor/lanes.h"
 
+#include <math.h>
+
 typedef struct {
     Tally tally;
     uint32_t site;
+    GArray *degrees; // of Degree
     // The last shape: each lane's distance from the first active one.
     uint32_t active;
     uint64_t distances[WARP_LANES];
@@ -21,11 +24,17 @@ struct Traffic {
     GPtrArray *counters;
 };
 
+static void counter_free(void *counter)
+{
+    g_array_unref(((Counter *)counter)->degrees);
+    g_free(counter);
+}
+
 Traffic *traffic_new(const Place *places, uint32_t site_count)
 {
     Traffic *traffic = g_new(Traffic, 1);
     *traffic = (Traffic){places, g_new0(Counter *, 2 * (size_t)site_count),
-                         g_ptr_array_new_with_free_func(g_free)};
+                         g_ptr_array_new_with_free_func(counter_free)};
     return traffic;
 }
 
@@ -44,6 +53,7 @@ static Counter *counter_of(Traffic *traffic, uint32_t site, Space space, AccessK
     if (G_UNLIKELY(!*counter)) {
         *counter = g_new0(Counter, 1);
         (*counter)->site = site;
+        (*counter)->degrees = g_array_new(false, false, sizeof(Degree));
         (*counter)->tally = (Tally){.space = space, .kind = kind};
         g_ptr_array_add(traffic->counters, *counter);
     }
@@ -112,14 +122,35 @@ LANE_HELPER void learn_shape(Counter *counter, const Access *access, uint64_t fi
     forget_costs(counter);
 }
 
-FOR_EACH_PROCESSOR void traffic_repeat(Traffic *traffic, const Access *access, uint64_t times)
+static void add_degree(Counter *counter, Degree degree)
+{
+    for (guint i = 0; i < counter->degrees->len; i++) {
+        Degree *same = &g_array_index(counter->degrees, Degree, i);
+        if (same->cost == degree.cost && same->ideal == degree.ideal) {
+            same->requests += degree.requests;
+            return;
+        }
+    }
+    g_array_append_val(counter->degrees, degree);
+}
+
+LANE_HELPER void add_cost(Counter *counter, RequestCost cost, uint64_t times)
+{
+    counter->tally.bytes += times * cost.bytes;
+    counter->tally.cost += times * cost.cost;
+    counter->tally.ideal += times * cost.ideal;
+    if (cost.cost > cost.ideal)
+        add_degree(counter, (Degree){cost.cost, cost.ideal, times});
+}
+
+FOR_EACH_PROCESSOR RequestCost traffic_repeat(Traffic *traffic, const Access *access, uint64_t times)
 {
     if (access->space > SPACE_SHARED)
-        return;
+        return (RequestCost){0};
     Counter *counter = counter_of(traffic, access->site, access->space, access->kind);
     counter->tally.requests += times;
-    if (access->kind == ACCESS_ATOMIC)
-        return;
+    if (access->kind == ACCESS_ATOMIC && access->space == SPACE_SHARED)
+        return (RequestCost){0};
     uint64_t first = access->addresses[__builtin_ctz(access->active)];
     if (!repeats_shape(counter, access, first))
         learn_shape(counter, access, first);
@@ -130,10 +161,16 @@ FOR_EACH_PROCESSOR void traffic_repeat(Traffic *traffic, const Access *access, u
         counter->costs[phase] = request_cost(access);
         consider_example(&counter->tally, access, counter->costs[phase]);
     }
-    RequestCost cost = counter->costs[phase];
-    counter->tally.bytes += times * cost.bytes;
-    counter->tally.cost += times * cost.cost;
-    counter->tally.ideal += times * cost.ideal;
+    add_cost(counter, counter->costs[phase], times);
+    return counter->costs[phase];
+}
+
+void traffic_add(Traffic *traffic, uint32_t site, Space space, AccessKind kind, RequestCost cost,
+                 uint64_t times)
+{
+    Counter *counter = counter_of(traffic, site, space, kind);
+    counter->tally.requests += times;
+    add_cost(counter, cost, times);
 }
 
 void tally_add(Tally *into, const Tally *from)
@@ -148,15 +185,40 @@ void tally_add(Tally *into, const Tally *from)
         into->worst = from->worst;
 }
 
-void traffic_merge(Traffic *into, Traffic *from)
+// A count that has been scaled up for an endless loop must still fit, and so must sums of such.
+static uint64_t scaled(uint64_t count, double times)
+{
+    return (uint64_t)fmin(round((double)count * times), 0x1p52);
+}
+
+void traffic_add_scaled(Traffic *into, const Traffic *from, double times)
 {
     for (unsigned i = 0; i < from->counters->len; i++) {
-        Counter *counter = from->counters->pdata[i];
-        Tally *tally = &counter->tally;
-        if (tally->requests == 0)
+        const Counter *counter = from->counters->pdata[i];
+        Tally tally = counter->tally;
+        if (tally.requests == 0)
             continue;
-        tally_add(&counter_of(into, counter->site, tally->space, tally->kind)->tally, tally);
-        *tally = (Tally){.space = tally->space, .kind = tally->kind};
+        Counter *sum = counter_of(into, counter->site, tally.space, tally.kind);
+        tally.requests = scaled(tally.requests, times);
+        tally.bytes = scaled(tally.bytes, times);
+        tally.cost = scaled(tally.cost, times);
+        tally.ideal = scaled(tally.ideal, times);
+        tally_add(&sum->tally, &tally);
+        for (guint k = 0; k < counter->degrees->len; k++) {
+            Degree degree = g_array_index(counter->degrees, Degree, k);
+            degree.requests = scaled(degree.requests, times);
+            add_degree(sum, degree);
+        }
+    }
+}
+
+void traffic_merge(Traffic *into, Traffic *from)
+{
+    traffic_add_scaled(into, from, 1);
+    for (unsigned i = 0; i < from->counters->len; i++) {
+        Counter *counter = from->counters->pdata[i];
+        counter->tally = (Tally){.space = counter->tally.space, .kind = counter->tally.kind};
+        g_array_set_size(counter->degrees, 0);
         forget_costs(counter); // a request is offered as an example only when its cost is new
     }
 }
@@ -167,5 +229,15 @@ void traffic_visit(const Traffic *traffic, void (*visit)(void *, Place, const Ta
         const Counter *counter = traffic->counters->pdata[i];
         if (counter->tally.requests)
             visit(data, traffic->places[counter->site], &counter->tally);
+    }
+}
+
+void traffic_visit_degrees(const Traffic *traffic,
+                           void (*visit)(void *, const Tally *, const Degree *), void *data)
+{
+    for (unsigned i = 0; i < traffic->counters->len; i++) {
+        const Counter *counter = traffic->counters->pdata[i];
+        for (guint k = 0; k < counter->degrees->len; k++)
+            visit(data, &counter->tally, &g_array_index(counter->degrees, Degree, k));
     }
 }

@@ -204,3 +204,78 @@ json_t *traffic_findings(Traffic *const *traffics, int count)
     }
     return findings;
 }
+
+// Shared loads and stores are one group, as in bank_efficiency.
+enum { GROUP_SHARED = ACCESS_ATOMIC + 1, GROUPS };
+
+typedef struct {
+    uint64_t requests[WARP_LANES + 1][WARP_LANES + 1]; // by cost and ideal
+    uint64_t ideal;
+    Warning worst;
+} Group;
+
+static Group *group_of(Group *groups, const Tally *tally)
+{
+    return &groups[tally->space == SPACE_SHARED ? GROUP_SHARED : tally->kind];
+}
+
+static void add_to_group(void *groups, const Tally *tally, const Degree *degree)
+{
+    group_of(groups, tally)->requests[degree->cost][degree->ideal] += degree->requests;
+}
+
+static int worst_first(const void *a, const void *b)
+{
+    const Degree *x = a, *y = b;
+    return y->cost * x->ideal - x->cost * y->ideal;
+}
+
+static json_t *group_json(const Group *group)
+{
+    g_autoptr(GArray) degrees = g_array_new(FALSE, FALSE, sizeof(Degree));
+    for (int cost = 1; cost <= WARP_LANES; cost++)
+        for (int ideal = 1; ideal < cost; ideal++)
+            if (group->requests[cost][ideal])
+                g_array_append_val(degrees, ((Degree){cost, ideal, group->requests[cost][ideal]}));
+    g_array_sort(degrees, worst_first);
+    json_t *wasteful = json_array();
+    for (guint i = 0; i < degrees->len; i++) {
+        Degree degree = g_array_index(degrees, Degree, i);
+        double requests = (double)degree.requests;
+        json_array_append_new(wasteful, json_pack("[ff]", requests * degree.ideal,
+                                                  requests * (degree.cost - degree.ideal)));
+    }
+    const Warning *worst = &group->worst;
+    return json_pack("{sf so so*}", "ideal", (double)group->ideal, "wasteful", wasteful, "finding",
+                     worst->tally ? tally_finding(worst->tally, worst->place) : NULL);
+}
+
+json_t *traffic_waste(Traffic *const *traffics, int count)
+{
+    static const char *const names[] = {[ACCESS_LOAD] = "global_load",
+                                        [ACCESS_STORE] = "global_store",
+                                        [ACCESS_ATOMIC] = "global_atomic",
+                                        [GROUP_SHARED] = "shared"};
+    g_autofree Group *groups = OWNED_NEW(Group, GROUPS);
+    g_autoptr(GTree) lines = lines_new();
+    for (int i = 0; i < count; i++) {
+        traffic_visit(traffics[i], add_to_line, lines);
+        traffic_visit_degrees(traffics[i], add_to_group, groups);
+    }
+    FOR_EACH_NODE(node, lines)
+    {
+        const Line *line = g_tree_node_value(node);
+        for (int i = 0; i < 6; i++) {
+            const Tally *tally = &line->tallies.of[i / 3][i % 3];
+            Group *group = group_of(groups, tally);
+            group->ideal += tally->ideal;
+            if (tally->worst.active &&
+                waste_of(tally) > (group->worst.tally ? waste_of(group->worst.tally) : 0))
+                group->worst = (Warning){tally, line->place};
+        }
+    }
+    json_t *waste = json_object();
+    for (int i = 0; i < GROUPS; i++)
+        json_object_set_new(waste, names[i], group_json(&groups[i]));
+    return waste;
+}

@@ -11,7 +11,7 @@ typedef struct {
     uint8_t ideal;  // the cost without conflicts, or with those bytes packed into whole sectors
 } RequestCost;
 
-// For a load or store in shared or global memory. Each lane's address is a multiple of its width,
+// For a load or store in shared memory, or any access in global memory. Each lane's address is a multiple of its width,
 // since a GPU refuses any other.
 RequestCost request_cost(const Access *access);
 

@@ -12,7 +12,7 @@ typedef struct {
     RequestCost cost;
 } Example;
 
-// One kind of access in one space. Of atomics, only the requests are counted.
+// One kind of access in one space. Of atomics in shared memory, only the requests are counted.
 typedef struct {
     Space space;
     AccessKind kind;
@@ -28,6 +28,15 @@ void tally_add(Tally *into, const Tally *from);
 
 // Calls `visit` for each instruction that made a request, once for each space that it used.
 void traffic_visit(const Traffic *traffic, void (*visit)(void *, Place, const Tally *), void *data);
+
+// How many of one instruction's requests had this cost, which is above the ideal.
+typedef struct {
+    uint8_t cost, ideal;
+    uint64_t requests;
+} Degree;
+
+void traffic_visit_degrees(const Traffic *traffic,
+                           void (*visit)(void *, const Tally *, const Degree *), void *data);
 
 // The warning for a wasteful tally, with the cause as the worst request shows it.
 json_t *tally_finding(const Tally *tally, Place place);

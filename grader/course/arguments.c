@@ -250,3 +250,22 @@ uint64_t case_values(const Assignment *assignment, const Case *of)
             count += of->bindings[i].count;
     return count;
 }
+
+static uint64_t bytes_with_role(const Assignment *assignment, const Case *of, Role role)
+{
+    uint64_t bytes = 0;
+    for (int i = 0; i < assignment->argument_count; i++)
+        if (assignment->arguments[i].role == role || assignment->arguments[i].role == ROLE_INOUT)
+            bytes += of->bindings[i].bytes;
+    return bytes;
+}
+
+uint64_t case_bytes_in(const Assignment *assignment, const Case *of)
+{
+    return bytes_with_role(assignment, of, ROLE_INPUT);
+}
+
+uint64_t case_bytes_out(const Assignment *assignment, const Case *of)
+{
+    return bytes_with_role(assignment, of, ROLE_OUTPUT);
+}

@@ -12,7 +12,7 @@ static const char *const OCCASIONS[] = {
     // kinds of finding
     "race", "out-of-bounds", "uninitialized", "barrier", "misaligned", "launch", "bank-conflict",
     "uncoalesced", "pointer", "shuffle", "deadlock", "assert", "unsupported", "compile", "leftover",
-    "speed", NULL};
+    "serial", "excess", "speed", NULL};
 
 static const char *const LIBRARIES[] = {"cub",      "thrust",   "cooperative_groups",
                                         "cublas",   "cufft",    "curand",
@@ -109,6 +109,7 @@ static void read_speed(Reader *reader, Node *node, const Formulas *formulas, Ass
     assignment->speed_points = read_points(reader, node);
     assignment->speed_cases =
         read_cases(reader, node, assignment, formulas, CASE_SPEED, &assignment->speed_case_count);
+    assignment->timed_size_count = assignment->speed_case_count;
     Node *full_at = required(reader, node, "full_at");
     assignment->zero_at = read_number(reader, required(reader, node, "zero_at"), NULL, 0, 1e6, 0);
     assignment->full_at = read_number(reader, full_at, NULL, 0, 1e6, 1);
@@ -207,7 +208,7 @@ static char *evidence_hash(const Assignment *assignment)
     g_string_printf(text, "%s\n%d [%s] %a %a %a %a %a %a", signature, assignment->arch, forbid,
                     limits->host_seconds, limits->compile_seconds, (double)limits->memory_bytes,
                     (double)limits->device_bytes, (double)limits->compile_bytes,
-                    assignment->course->handout ? assignment->reference_copy_share : 0);
+                    assignment->reference_copy_share);
     for (int i = 0; i < assignment->argument_count; i++)
         g_string_append_printf(text, " %d%d", assignment->arguments[i].role,
                                assignment->arguments[i].picture);

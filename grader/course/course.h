@@ -77,7 +77,8 @@ typedef struct {
 
     double speed_points, zero_at, full_at;
     Case *speed_cases;
-    int speed_case_count; // 0 without a speed part
+    int speed_case_count; // to be timed or estimated: 0 without a speed part
+    int timed_size_count; // the same, but a caller that wants no speed leaves this one as it is
     bool award_estimate;
     double reference_copy_share; // the reference's recorded share of copy speed, or 0
 
@@ -129,6 +130,10 @@ bool argument_is_result(const Argument *argument);
 
 // How many values a case's inputs and outputs hold: the measure of its size.
 uint64_t case_values(const Assignment *assignment, const Case *of);
+
+// The bytes of its inputs and inouts, and of its outputs and inouts.
+uint64_t case_bytes_in(const Assignment *assignment, const Case *of);
+uint64_t case_bytes_out(const Assignment *assignment, const Case *of);
 
 // The C type of an argument, such as "const float *".
 const char *argument_c_type(const Argument *argument);

@@ -19,6 +19,9 @@ enum {
 static const char HOST_STEERS[] = "the host chooses its launches by results from the GPU, which a "
                                   "sample of blocks does not give";
 
+static const char HOST_WORKS[] =
+    "it hands much of its work to the host, whose speed is not modelled";
+
 static const Cause STREAMING = {"cudaMemcpy and cudaMemset within the GPU",
                                 "Let a kernel write those values on its way."};
 static const Cause TRANSFERS = {"copies between the host and the GPU",
@@ -28,6 +31,7 @@ typedef struct {
     Sites *sites;
     uint64_t launches, next_sampled;
     Timing latest;
+    LaunchCounts *counts; // of the launch that `latest` is for
     double latest_blocks;
 } Kernel;
 
@@ -46,13 +50,20 @@ typedef struct {
     Contents *contents;
     L2 *l2;
     Ledger *ledger;
+    Census *census;
+    // The census when the host could first have been led astray, and whether it has been.
+    json_t *trusted;
+    bool astray;
+    json_t *refused_launch; // its finding
+    bool faulted;
     GHashTable *kernels; // by id
-    uint64_t work, calls, host_bytes;
+    uint64_t work, calls, host_bytes, most_host_bytes;
     GArray *shapes; // a hash of each launch
     GArray *answers;
     bool misled, doubting;
     guint repeated, answered; // launches and answers, while doubting
-    char *reason;
+    char *reason; // why there is no estimate
+    bool partly_counted;
 } Estimator;
 
 static Estimator *estimator_of(Device *device)
@@ -60,17 +71,31 @@ static Estimator *estimator_of(Device *device)
     return (Estimator *)device->ops;
 }
 
-static int refuse(Estimator *self, const char *reason, Place place)
+static void withhold_estimate(Estimator *self, const char *reason, Place place)
 {
     if (!self->reason)
         self->reason =
             place.file ? g_strdup_printf("%s, line %d", reason, place.line) : g_strdup(reason);
+}
+
+// Ends the run.
+static int refuse(Estimator *self, const char *reason)
+{
+    withhold_estimate(self, reason, (Place){0});
+    self->partly_counted = true;
+    self->astray |= self->misled;
     return self->cpu->fault = cudaErrorNotSupported;
+}
+
+// From here on, the host may do what it would not do in a real run.
+static void stop_trusting(Estimator *self)
+{
+    self->trusted = self->trusted ?: census_report(self->census);
 }
 
 static int count_call(Estimator *self)
 {
-    return ++self->calls > MAX_CALLS ? refuse(self, "it makes too many calls", (Place){0})
+    return ++self->calls > MAX_CALLS ? refuse(self, "it makes too many calls")
                                      : self->cpu->fault;
 }
 
@@ -98,6 +123,10 @@ static void charge_stream(Estimator *self, const Footprint *footprints, int coun
 {
     if (self->doubting)
         return;
+    for (int i = 0; i < count; i++)
+        census_use(self->census, footprints[i].allocation->address, footprints[i].read,
+                   footprints[i].written);
+    census_copy(self->census);
     double written = footprints->written / (self->gpu.l2_write_sectors * 32);
     double moved = l2_use(self->l2, footprints, count) / self->gpu.dram_bytes;
     ledger_add_launch(self->ledger,
@@ -115,9 +144,11 @@ static int charge_transfer(Estimator *self, Footprint footprint, bool waits)
                (Timing){.nanoseconds = bytes / self->gpu.host_bytes +
                                        (waits ? self->gpu.host_copy : self->gpu.launch),
                         .cause = &TRANSFERS});
-    return self->host_bytes > MAX_HOST_BYTES
-               ? refuse(self, "it hands much of its work to the host, whose speed is not modelled",
-                        (Place){0})
+    census_use(self->census, footprint.allocation->address, footprint.read, footprint.written);
+    census_transfer(self->census, footprint.read, footprint.written);
+    if (self->host_bytes > MAX_HOST_BYTES)
+        withhold_estimate(self, HOST_WORKS, (Place){0});
+    return self->host_bytes > MAX(MAX_HOST_BYTES, self->most_host_bytes) ? refuse(self, HOST_WORKS)
                : cudaSuccess;
 }
 
@@ -149,7 +180,7 @@ static int answer_otherwise(Estimator *self, void *to, uint64_t bytes)
                                ? &g_array_index(self->answers, Answer, self->answered++)
                                : NULL;
     if (!before || before->bytes != bytes)
-        return refuse(self, HOST_STEERS, (Place){0});
+        return refuse(self, HOST_STEERS);
     if (before->known)
         memcpy(to, before->known, bytes);
     else
@@ -166,7 +197,7 @@ static int read_bytes(Device *device, void *to, DeviceAddress from, uint64_t byt
     if (self->doubting)
         return answer_otherwise(self, to, bytes);
     if (self->answers->len >= MAX_READS)
-        return refuse(self, self->misled ? HOST_STEERS : "it makes too many calls", (Place){0});
+        return refuse(self, self->misled ? HOST_STEERS : "it makes too many calls");
     if (charge_transfer(self, (Footprint){source, (double)bytes, 0}, true))
         return self->cpu->fault;
     uint64_t offset = from - source->address;
@@ -175,6 +206,8 @@ static int read_bytes(Device *device, void *to, DeviceAddress from, uint64_t byt
     bool known = contents_values(self->contents, source, offset, bytes) == VALUES_TRUE;
     Answer answer = {known ? g_memdup2(to, bytes) : NULL, bytes, is_zero(to, bytes)};
     g_array_append_val(self->answers, answer);
+    if (!known)
+        stop_trusting(self);
     self->misled |= !known;
     return cudaSuccess;
 }
@@ -212,6 +245,7 @@ static void kernel_free(void *pointer)
 {
     Kernel *kernel = pointer;
     sites_free(kernel->sites);
+    launch_counts_free(kernel->counts);
     g_free(kernel);
 }
 
@@ -237,7 +271,18 @@ static void forget_results(Estimator *self)
     }
 }
 
-static int sample(Estimator *self, Kernel *kernel, const Launch *launch)
+static bool shares_memory_with_host(const Estimator *self)
+{
+    const GPtrArray *all = self->cpu->machine.memory.allocations;
+    for (guint i = 0; i < all->len; i++) {
+        const Allocation *allocation = all->pdata[i];
+        if (allocation->kind == ALLOCATION_HOST && allocation->written_in && !allocation->freed)
+            return true;
+    }
+    return false;
+}
+
+static void sample(Estimator *self, Kernel *kernel, const Launch *launch)
 {
     const CpuKernel *own = self->cpu->kernels->pdata[launch->kernel];
     Sampler sampler = {&self->gpu, &self->cpu->machine, self->contents, self->l2};
@@ -245,17 +290,41 @@ static int sample(Estimator *self, Kernel *kernel, const Launch *launch)
     Sample taken = sample_launch(&sampler, kernel->sites, &own->info, launch,
                                  CLAMP(left / 8, 1, LAUNCH_WORK), BLOCK_WORK);
     self->work += taken.work;
-    if (taken.refusal)
-        return refuse(self, taken.refusal,
-                      taken.refused_site < own->code->op_count
-                          ? own->code->places[taken.refused_site]
-                          : (Place){0});
-    kernel->latest = model_time(&self->gpu, kernel->sites, &taken);
+    self->faulted |= taken.faulted;
+    launch_counts_free(kernel->counts);
+    kernel->counts = taken.counts;
     kernel->latest_blocks = (double)taken.blocks;
     kernel->next_sampled =
         kernel->launches + (kernel->launches < SAMPLED_LAUNCHES ? 1 : kernel->launches / 4);
+    if (taken.refusal) {
+        withhold_estimate(self, taken.refusal,
+                          taken.refused_site < own->code->op_count
+                              ? own->code->places[taken.refused_site]
+                              : (Place){0});
+        self->partly_counted = true;
+        forget_results(self);
+        return;
+    }
+    kernel->latest = model_time(&self->gpu, kernel->sites, &taken);
     g_free(taken.costs);
-    return cudaSuccess;
+}
+
+// Results that the host has been given may be what made the launch invalid.
+static int refuse_launch(Estimator *self, int status)
+{
+    if (self->trusted) {
+        self->faulted = true;
+        return refuse(self, HOST_STEERS);
+    }
+    g_autoptr(json_t) findings = findings_list(self->cpu->machine.findings);
+    size_t i;
+    json_t *finding;
+    json_array_foreach (findings, i, finding)
+        if (!self->refused_launch && strcmp(member_text(finding, "kind"), "launch") == 0 &&
+            strcmp(member_text(finding, "severity"), "error") == 0)
+            self->refused_launch = json_deep_copy(finding);
+    refuse(self, "a launch is not valid at this size");
+    return status;
 }
 
 static uint64_t shape_of(const Launch *launch)
@@ -276,26 +345,37 @@ static int launch_kernel(Device *device, const Launch *launch)
         return self->repeated < self->shapes->len &&
                        g_array_index(self->shapes, uint64_t, self->repeated++) == shape
                    ? cudaSuccess
-                   : refuse(self, HOST_STEERS, (Place){0});
-    if (cpu_check_launch(device, launch) != cudaSuccess)
-        return refuse(self, self->misled ? HOST_STEERS : "a launch is not valid at this size",
-                      (Place){0});
+                   : refuse(self, HOST_STEERS);
+    int status = cpu_check_launch(device, launch);
+    if (status != cudaSuccess)
+        return refuse_launch(self, status);
+    const CpuKernel *own = self->cpu->kernels->pdata[launch->kernel];
+    if (launch->block[0] * launch->block[1] * launch->block[2] > own->info.max_threads)
+        withhold_estimate(self, "a block needs more registers than this GPU has", (Place){0});
     if (launch->cooperative)
-        return refuse(self, "a cooperative grid cannot run in part", (Place){0});
+        withhold_estimate(self, "a cooperative grid cannot run in part", (Place){0});
     g_array_append_val(self->shapes, shape);
 
     Kernel *kernel = kernel_at(self, launch->kernel);
     bool first = kernel->launches++ == 0;
-    if (first && self->work > ALL_WORK + BLOCK_WORK)
-        return refuse(self, "its kernels together run for too long to be sampled", (Place){0});
-    if (!first && (self->work > ALL_WORK + ALL_WORK / 2 || kernel->launches < kernel->next_sampled))
+    if (first && self->work > ALL_WORK + 2 * BLOCK_WORK)
+        return refuse(self, "its kernels together run for too long to be sampled");
+    if (!first && (self->work > ALL_WORK + BLOCK_WORK || kernel->launches < kernel->next_sampled))
         forget_results(self);
-    else if (sample(self, kernel, launch) != cudaSuccess)
-        return self->cpu->fault;
-    Timing timing = kernel->latest;
-    timing.nanoseconds *=
+    else
+        sample(self, kernel, launch);
+    double times =
         (double)launch->grid[0] * launch->grid[1] * launch->grid[2] / kernel->latest_blocks;
-    ledger_add_launch(self->ledger, timing);
+    census_launch(self->census, kernel->counts);
+    census_add_sample(self->census, kernel->counts, times);
+    if (self->partly_counted && shares_memory_with_host(self)) {
+        stop_trusting(self);
+        self->astray = true;
+    }
+    Timing timing = kernel->latest;
+    timing.nanoseconds *= times;
+    if (!self->reason)
+        ledger_add_launch(self->ledger, timing);
     return cudaSuccess;
 }
 
@@ -306,6 +386,9 @@ static void destroy(Device *device)
     contents_free(self->contents);
     l2_free(self->l2);
     ledger_free(self->ledger);
+    census_free(self->census);
+    json_decref(self->trusted);
+    json_decref(self->refused_launch);
     g_array_unref(self->shapes);
     for (guint i = 0; i < self->answers->len; i++)
         g_free(g_array_index(self->answers, Answer, i).known);
@@ -315,7 +398,7 @@ static void destroy(Device *device)
     g_free(self);
 }
 
-Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes)
+Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes, uint64_t most_host_bytes)
 {
     Device *device = cpu_device_new(&(CpuOptions){
         .jobs = 1, .memory_bytes = memory_bytes, .arch = (int)gpu->arch, .judged = true});
@@ -327,6 +410,8 @@ Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes)
                         .contents = contents_new(),
                         .l2 = l2_new(gpu),
                         .ledger = ledger_new(gpu),
+                        .census = census_new(device),
+                        .most_host_bytes = most_host_bytes,
                         .kernels = g_hash_table_new_full(NULL, NULL, NULL, kernel_free),
                         .shapes = g_array_new(false, false, sizeof(uint64_t)),
                         .answers = g_array_new(false, false, sizeof(Answer))};
@@ -370,14 +455,19 @@ json_t *estimating_device_report(Device *device, bool returned)
 {
     Estimator *self = estimator_of(device);
     if (self->misled && (!returned || self->repeated != self->shapes->len))
-        refuse(self, HOST_STEERS, (Place){0});
+        refuse(self, HOST_STEERS);
     else if (!returned)
-        refuse(self, "its host code does not finish at this size", (Place){0});
-    return self->reason ? json_pack("{so}", "reason", json_text(self->reason))
-                        : ledger_report(self->ledger);
+        refuse(self, "its host code does not finish at this size");
+    json_t *report = self->reason ? json_pack("{so}", "reason", json_text(self->reason))
+                                  : ledger_report(self->ledger);
+    json_t *counts = self->astray ? json_incref(self->trusted) : census_report(self->census);
+    json_object_set_new(counts, "partial", json_boolean(self->partly_counted));
+    json_object_update_new(report, json_pack("{so sO* sb}", "counts", counts, "refused_launch",
+                                             self->refused_launch, "faulted", self->faulted));
+    return report;
 }
 
-double estimating_device_used_bytes(Device *device, DeviceAddress address)
+const Census *estimating_device_census(Device *device)
 {
-    return l2_used_bytes(estimator_of(device)->l2, address);
+    return estimator_of(device)->census;
 }

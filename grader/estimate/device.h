@@ -1,13 +1,16 @@
 // The CPU device, changed to predict time. It says that it is the profile's GPU, and takes a
 // program's calls at full size, but it runs only a sample of each launch's blocks. So its results
-// are wrong, and what it gives instead is how long that GPU would have taken.
+// are wrong, and what it gives instead is how long that GPU would have taken, and a census of the
+// work.
 #pragma once
 
 #include "device/device.h"
+#include "estimate/census.h"
 #include "estimate/contents.h"
 #include "estimate/profile.h"
 
-Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes);
+// It ends the run once more than `most_host_bytes` have been copied to and from the host.
+Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes, uint64_t most_host_bytes);
 
 // Fills a whole allocation as contents_repeat() does. Neither this nor estimating_device_fill()
 // takes any of the GPU's time.
@@ -21,9 +24,11 @@ void estimating_device_fill(Device *device, DeviceAddress address, const void *b
 bool estimating_device_misled(Device *device);
 void estimating_device_doubt(Device *device);
 
-// {"time_us", "limit"}, or {"reason"} where there is no estimate. `returned` says whether the entry
-// function did. Once the device has a reason, every call fails with cudaErrorNotSupported.
+// `returned` says whether the entry function did. Gives:
+//   "time_us" and "limit", or else the "reason" why there is no estimate
+//   "counts": a census_report(), with "partial": true if the real counts may be higher
+//   "refused_launch": the finding for a launch that no GPU takes, if there was one
+//   "faulted": whether a block or a launch met an error that a real run might not
 json_t *estimating_device_report(Device *device, bool returned);
 
-// The bytes of an allocation that launches and copies would have read and written.
-double estimating_device_used_bytes(Device *device, DeviceAddress address);
+const Census *estimating_device_census(Device *device);

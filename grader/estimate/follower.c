@@ -10,10 +10,12 @@ void follower_init(Follower *follower)
 {
     const Sites *sites = follower->sites;
     follower->paces = g_new0(Pace, follower->warps);
+    follower->counts = block_counts_new(sites, follower->warps);
     for (Pace *pace = follower->paces; pace < follower->paces + follower->warps; pace++) {
         pace->ready = g_new(double, sites->registers + 1);
         pace->origins = g_malloc(sites->registers + 1);
         pace->loops = loop_watch_new(sites);
+        pace->counts = warp_counts(follower->counts, pace - follower->paces);
     }
     follower->costs = g_new0(SiteCost, sites->code->op_count);
     follower->loop_counts = g_new0(LoopCount, sites->loops->len + 1);
@@ -29,6 +31,7 @@ void follower_clear(Follower *follower)
         loop_watch_free(pace->loops);
     }
     g_free(follower->paces);
+    block_counts_free(follower->counts);
     g_free(follower->costs);
     g_free(follower->loop_counts);
     g_free(follower->shared_origins);
@@ -57,7 +60,7 @@ static void take_source(Pace *pace, Slot slot)
 static void begin_turn(Follower *follower, Pace *pace, int loop, Frame *frame, uint32_t lanes)
 {
     pace->tally.elapsed = pace->clock + pace->skipped;
-    double turns = loop_watch_turn(pace->loops, loop, frame, lanes, &pace->tally);
+    double turns = loop_watch_turn(pace->loops, loop, frame, lanes, &pace->tally, pace->counts);
     pace->skipped = pace->tally.elapsed - pace->clock;
     follower->loop_counts[loop].turns++;
     follower->loop_counts[loop].skipped += turns;
@@ -68,6 +71,8 @@ static void weigh_loop_test(Follower *follower, Pace *pace, int loop)
 {
     if (pace->sourced & FROM_MEMORY)
         loop_watch_forbid(pace->loops, loop);
+    if (pace->sourced & (FROM_SWAP | FROM_POLL))
+        block_counts_note_wait(follower->counts);
     if (pace->sourced & FROM_SWAP)
         follower_refuse(follower, pace, "threads take turns through a lock or a compare-and-swap");
     else if ((pace->sourced & FROM_POLL) && pace->tickets > MAX_TICKETS)
@@ -162,6 +167,7 @@ static void step(void *data, Warp *warp, Frame *frame, uint32_t index, uint32_t 
         loop_watch_compare(pace->loops, warp, frame, index);
 
     pace->site = index;
+    counts_step(pace->counts, index, active);
     pace->start = pace->floor;
     pace->sourced = is_lane_number(op) ? FROM_LANE : 0;
     for (int i = 0; i < op->source_count; i++) {
@@ -186,6 +192,11 @@ static void follow_access(void *data, uint32_t warp, const Access *access)
     Pace *pace = &follower->paces[warp];
     const Op *op = &follower->sites->code->ops[access->site];
     Reply reply = request_price(follower, pace, access);
+    if (!follower->refusal)
+        counts_access(pace->counts, access,
+                      access->space == SPACE_GLOBAL
+                          ? array_at(follower, access->addresses[first_lane(access->active)])
+                          : NONE);
     pace->clock = MAX(pace->clock, pace->start);
     if (op->code == OP_COPY)
         pace->copied = MAX(pace->copied, reply.arrival);
@@ -193,18 +204,21 @@ static void follow_access(void *data, uint32_t warp, const Access *access)
     give_results(pace, op, reply.arrival, reply.origins | (pace->addressed & FROM_LANE));
 }
 
-Tracer follower_start(Follower *follower)
+Tracer follower_start(Follower *follower, Counts *sums)
 {
     const Sites *sites = follower->sites;
     for (Pace *pace = follower->paces; pace < follower->paces + follower->warps; pace++) {
         *pace = (Pace){.ready = pace->ready,
                        .origins = pace->origins,
                        .loops = pace->loops,
+                       .counts = pace->counts,
                        .site = UINT32_MAX};
         memset(pace->ready, 0, sites->registers * sizeof *pace->ready);
         memset(pace->origins, 0, sites->registers);
     }
     memset(follower->shared_origins, 0, sites->code->shared_arrays->len + 1);
+    block_counts_start(follower->counts, sums);
+    follower->refusal = NULL;
     follower->serial++;
     follower->barrier_times[0] = follower->barrier_times[1] = 0;
     follower->posted = follower->polled = false;

@@ -22,6 +22,7 @@ typedef struct {
     double *ready;    // for each register, when its value arrives
     uint8_t *origins; // for each register
     LoopWatch *loops;
+    WarpCounts *counts;
     Tally tally;
 
     // Ops are free to move, but not before `floor`. `clock` is when all so far have been issued.
@@ -67,6 +68,8 @@ typedef struct {
     unsigned lanes; // blocks that it looks at together
     bool chained;   // it tells later blocks nothing until its own wait is over
     bool fenced;
+    const Pace *poller; // the warp that looked first in the present block
+    uint32_t barriers;  // and how many that had passed
 } Waiting;
 
 typedef struct {
@@ -82,6 +85,7 @@ typedef struct {
     bool blocks_apart; // what two sampled blocks both load, all blocks do
 
     Pace *paces;
+    BlockCounts *counts;
     SiteCost *costs;
     LoopCount *loop_counts;
     Array arrays[MAX_ARRAYS];
@@ -109,8 +113,8 @@ typedef struct {
 void follower_init(Follower *follower);
 void follower_clear(Follower *follower);
 
-// Readies it for another block.
-Tracer follower_start(Follower *follower);
+// Readies it for another block, whose counts go to `sums`.
+Tracer follower_start(Follower *follower, Counts *sums);
 Tally follower_finish(const Follower *follower);
 
 static inline void charge(Follower *follower, Pace *pace, Part part, double nanoseconds)
@@ -131,5 +135,6 @@ typedef struct {
 } Reply;
 
 // requests.c
+int array_at(Follower *follower, uint64_t address); // its index in `arrays`
 GHashTable *lines_new(void);
 Reply request_price(Follower *follower, Pace *pace, const Access *access);

@@ -2,7 +2,6 @@
 
 typedef struct {
     double bytes, entered; // its latest footprint, and L2's count of bytes just before that
-    double used;
 } Resident;
 
 struct L2 {
@@ -44,15 +43,8 @@ double l2_use(L2 *l2, const Footprint *footprints, int count)
         Resident *resident = g_hash_table_lookup(l2->residents, key);
         if (!resident)
             g_hash_table_insert(l2->residents, key, resident = g_new0(Resident, 1));
-        *resident = (Resident){MAX(print->read, print->written), l2->entered,
-                               resident->used + print->read + print->written};
+        *resident = (Resident){MAX(print->read, print->written), l2->entered};
     }
     l2->entered += fresh;
     return whole <= l2->capacity ? read : read + written;
-}
-
-double l2_used_bytes(const L2 *l2, uint64_t address)
-{
-    const Resident *resident = g_hash_table_lookup(l2->residents, GSIZE_TO_POINTER(address));
-    return resident ? resident->used : 0;
 }

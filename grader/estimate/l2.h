@@ -19,6 +19,3 @@ double l2_held_bytes(const L2 *l2, const Allocation *allocation);
 
 // Notes the footprints of one launch or copy, and gives the bytes that DRAM moves for it.
 double l2_use(L2 *l2, const Footprint *footprints, int count);
-
-// The sum of all footprints in the allocation at this address.
-double l2_used_bytes(const L2 *l2, uint64_t address);

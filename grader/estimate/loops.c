@@ -17,6 +17,7 @@ typedef struct {
     uint8_t *registers;
     Gaps *gaps;
     Tally tally;
+    CountsMark mark;
 } Note;
 
 typedef struct {
@@ -88,7 +89,8 @@ uint32_t loop_watch_turns(const LoopWatch *watch, int loop)
     return watch->loops[loop].turns;
 }
 
-static void take_note(const LoopWatch *watch, Watched *loop, const Frame *frame, const Tally *tally)
+static void take_note(const LoopWatch *watch, Watched *loop, const Frame *frame, const Tally *tally,
+                      const WarpCounts *counts)
 {
     size_t gap_bytes = (watch->sites->comparisons + 1) * sizeof(Gaps);
     loop->notes = loop->notes ?: g_new0(Note, NOTES);
@@ -98,6 +100,7 @@ static void take_note(const LoopWatch *watch, Watched *loop, const Frame *frame,
     memcpy(note->registers, frame->registers, watch->register_bytes);
     memcpy(note->gaps, watch->gaps, gap_bytes);
     note->tally = *tally;
+    note->mark = counts_mark(counts);
 }
 
 // How many strides leave every steady comparison as it is. 0 if none would ever change.
@@ -160,7 +163,8 @@ static uint32_t choose_stride(double instructions)
     return stride;
 }
 
-double loop_watch_turn(LoopWatch *watch, int index, Frame *frame, uint32_t lanes, Tally *tally)
+double loop_watch_turn(LoopWatch *watch, int index, Frame *frame, uint32_t lanes, Tally *tally,
+                       WarpCounts *counts)
 {
     Watched *loop = &watch->loops[index];
     loop->turns++;
@@ -176,9 +180,11 @@ double loop_watch_turn(LoopWatch *watch, int index, Frame *frame, uint32_t lanes
         loop->note_count = 0;
     loop->lanes = lanes;
     loop->next_note = loop->turns + loop->stride;
-    take_note(watch, loop, frame, tally);
+    take_note(watch, loop, frame, tally, counts);
     if (loop->note_count < NOTES)
         return 0;
     loop->note_count = 0;
-    return (double)skip(watch, loop, frame, tally) * loop->stride;
+    double strides = (double)skip(watch, loop, frame, tally);
+    counts_repeat(counts, loop->notes[1].mark, strides);
+    return strides * loop->stride;
 }

@@ -6,7 +6,7 @@
 // charged what the last one cost. What the block computes is wrong from then on.
 #pragma once
 
-#include "estimate/sites.h"
+#include "estimate/counts.h"
 #include "estimate/tally.h"
 #include "executor/machine.h"
 
@@ -24,7 +24,9 @@ void loop_watch_enter(LoopWatch *watch, int loop);
 // The loop ends when the data say so, and must be run in full.
 void loop_watch_forbid(LoopWatch *watch, int loop);
 
-// When these lanes begin another turn. Gives how many turns were skipped, and adds them to `tally`.
-double loop_watch_turn(LoopWatch *watch, int index, Frame *frame, uint32_t lanes, Tally *tally);
+// When these lanes begin another turn. Gives how many turns were skipped, and adds them to `tally`
+// and `counts`.
+double loop_watch_turn(LoopWatch *watch, int index, Frame *frame, uint32_t lanes, Tally *tally,
+                       WarpCounts *counts);
 
 uint32_t loop_watch_turns(const LoopWatch *watch, int loop);

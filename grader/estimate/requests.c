@@ -90,7 +90,7 @@ static unsigned add_pairs(uint8_t *mask, uint8_t sectors)
     return count_lanes(fresh) * DRAM_BYTES;
 }
 
-static int array_at(Follower *follower, uint64_t address)
+int array_at(Follower *follower, uint64_t address)
 {
     for (int i = 0; i < follower->array_count; i++) {
         const Allocation *allocation = follower->arrays[i].allocation;
@@ -301,10 +301,15 @@ static void note_signal(Follower *follower, const Pace *pace, const Access *acce
                   !follower->polled;
     reply->origins = (reply->origins & ~FROM_UNKNOWN) | (reads ? FROM_POLL : 0);
     follower->posted |= !reads;
+    Waiting *waiting = &follower->waiting;
+    // Warps are followed one after another, but on a GPU this one does not wait for that one.
+    if (!reads && follower->polled && pace != waiting->poller && pace->barriers == waiting->barriers)
+        waiting->chained = false;
     if (reads && !ticket && follower->serial > 1) {
-        Waiting *waiting = &follower->waiting;
-        if (!follower->polled)
+        if (!follower->polled) {
             waiting->site = pace->site, waiting->chained = !follower->posted;
+            waiting->poller = pace, waiting->barriers = pace->barriers;
+        }
         waiting->lanes = MAX(waiting->lanes, count_lanes(access->active));
         follower->polled = true;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/device.h"
+#include "estimate/census.h"
 #include "estimate/follower.h"
 #include "estimate/l2.h"
 
@@ -28,10 +29,15 @@ typedef struct {
     Waiting waiting;
     SiteCost *costs; // in proportion only; the caller frees them
     uint64_t work;
-    const char *refusal; // if this is set, nothing else but `work` and the site is
+    LaunchCounts *counts; // the caller frees them
+    // Why the sample cannot stand for the launch. Then `counts` has only what came before the
+    // trouble in each block, and nothing that the cost model needs is set.
+    const char *refusal;
+    bool faulted;
     uint32_t refused_site;
 } Sample;
 
-// Stops adding blocks once it has done `enough` work, and gives up on a block after `most`.
+// The same few blocks are counted, whatever they cost. More are added for the cost model until it
+// has done `enough` work. It gives up after `most`.
 Sample sample_launch(const Sampler *sampler, const Sites *sites, const KernelInfo *kernel,
                      const Launch *launch, uint64_t enough, uint64_t most);

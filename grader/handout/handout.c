@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 
 #include "course/edit.h"
+#include "judge/work.h"
 
 #define GPU_FILE "./gpu.json"
 
@@ -90,6 +91,14 @@ bool handout_write_course(const Course *course, const char *folder, GError **err
         g_autofree char *gpu = NULL, *copy = g_build_filename(folder, GPU_FILE, NULL);
         if (!g_file_get_contents(course->gpu, &gpu, NULL, error) ||
             !write_file(copy, gpu, -1, error))
+            return false;
+    }
+    for (int i = 0; i < course->assignment_count; i++) {
+        const Assignment *assignment = &course->assignments[i];
+        g_autofree char *counts = judge_reference_counts(assignment, error);
+        g_autofree char *record =
+            g_build_filename(folder, "exercises", assignment->name, REFERENCE_COUNTS_FILE, NULL);
+        if (!counts || !write_file(record, counts, -1, error))
             return false;
     }
     return copy_exercises(course, folder, error);

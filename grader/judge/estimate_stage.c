@@ -1,12 +1,16 @@
 #include "judge/estimate_stage.h"
 
+#include "device/cpu.h"
 #include "estimate/device.h"
+#include "estimate/exact.h"
+#include "judge/cases.h"
+#include "judge/survey.h"
 
 // Inputs never depend on the run's seed, so that a file has one estimate.
 enum { SEED = 1, PATTERN_BYTES = 1 << 20, PREPARED_BYTES = 16 << 20, MAX_DIVISOR = 1 << 20 };
 
-// The program's processor time has its own limit. This one must outlast us on a loaded machine.
-enum { PATIENCE_SECONDS = 60 };
+// Warp instructions for a whole run at a timed size, which take some ten seconds.
+enum { WHOLE_BUDGET = 600000000 };
 
 static bool is_filled(const Argument *argument)
 {
@@ -78,6 +82,20 @@ static bool set_up(Device *device, const Assignment *assignment, const Case *of,
     return true;
 }
 
+static json_t *used_shares(const Census *census, const Assignment *assignment, const Case *of,
+                           const uint64_t *words)
+{
+    json_t *used = json_array();
+    for (int i = 0; i < assignment->argument_count; i++) {
+        double bytes = MAX((double)of->bindings[i].bytes, 1);
+        Use use = of->bindings[i].bytes ? census_use_of(census, words[i]) : (Use){0};
+        double moved = argument_is_result(&assignment->arguments[i]) ? use.written : use.read;
+        json_array_append_new(
+            used, json_pack("{sf sb}", "share", MIN(moved / bytes, 1), "rough", use.rough));
+    }
+    return used;
+}
+
 static json_t *call(Device *device, Server *server, const Assignment *assignment, const Case *of,
                     const uint64_t *words)
 {
@@ -86,25 +104,31 @@ static json_t *call(Device *device, Server *server, const Assignment *assignment
         estimating_device_doubt(device);
         served = server_call(server, words, assignment->argument_count);
     }
-    json_t *report = estimating_device_report(device, served == SERVED_RETURN),
-           *used = json_array();
-    for (int i = 0; i < assignment->argument_count; i++) {
-        double bytes = (double)of->bindings[i].bytes;
-        double share = bytes > 0 ? estimating_device_used_bytes(device, words[i]) / bytes : 0;
-        json_array_append_new(used, json_real(MIN(share, 1)));
-    }
-    json_object_update_new(report,
-                           json_pack("{so sb sb}", "used", used, "idle", served != SERVED_RETURN,
-                                     "retry", served == SERVED_IDLE));
+    uint64_t results[MAX_ARGUMENTS] = {0};
+    for (int i = 0; i < assignment->argument_count; i++)
+        results[i] = argument_is_result(&assignment->arguments[i]) ? words[i] : 0;
+    const Census *census = estimating_device_census(device);
+    json_t *report = estimating_device_report(device, served == SERVED_RETURN);
+    json_object_update_new(
+        report, json_pack("{so sb sb}", "used", used_shares(census, assignment, of, words),
+                          "left_unread", census_left_unread(census, results, MAX_ARGUMENTS), "idle",
+                          served != SERVED_RETURN));
     return report;
+}
+
+static Server *serve(Device *device, const Assignment *assignment, int socket)
+{
+    return server_new(device, socket,
+                      &(ServerOptions){.idle_seconds = case_idle_seconds(assignment)});
 }
 
 json_t *estimate_case(const GpuProfile *gpu, const Assignment *assignment, const Case *of,
                       const Oracle *oracle, const Program *program, int socket, GError **error)
 {
     Device *device =
-        estimating_device_new(gpu, bytes_of(assignment, of) + assignment->limits.device_bytes);
-    Server *server = server_new(device, socket, &(ServerOptions){.idle_seconds = PATIENCE_SECONDS});
+        estimating_device_new(gpu, bytes_of(assignment, of) + assignment->limits.device_bytes,
+                              case_bytes_in(assignment, of));
+    Server *server = serve(device, assignment, socket);
     uint64_t words[MAX_ARGUMENTS] = {0};
     json_t *report = NULL;
     if (!set_up(device, assignment, of, program, words)) {
@@ -121,12 +145,86 @@ json_t *estimate_case(const GpuProfile *gpu, const Assignment *assignment, const
     return report;
 }
 
+// Scratch is left as it is, so that its pages cost nothing until they are used.
+static bool upload(Device *device, const Workload *workload, const uint64_t *words)
+{
+    for (int i = 0; i < workload->assignment->argument_count; i++) {
+        Role role = workload->assignment->arguments[i].role;
+        if (role != ROLE_SCALAR && role != ROLE_SCRATCH &&
+            device->ops->write(device, words[i], workload->before[i],
+                               workload->of->bindings[i].bytes) != 0)
+            return false;
+    }
+    return true;
+}
+
+static json_t *find_mismatch(Device *device, Workload *workload, const uint64_t *words)
+{
+    workload_solve(workload);
+    for (int i = 0; i < workload->assignment->argument_count; i++) {
+        Role role = workload->assignment->arguments[i].role;
+        if (role != ROLE_SCALAR && role != ROLE_SCRATCH)
+            device->ops->read(device, workload->got[i], words[i], workload->of->bindings[i].bytes);
+    }
+    return workload_compare(workload);
+}
+
+static json_t *weigh_whole_run(Device *device, Workload *workload, const uint64_t *words,
+                               Served served)
+{
+    device->ops->synchronize(device); // a fault shows in the state
+    CpuState state = cpu_device_state(device);
+    g_autoptr(json_t) report = cpu_device_report(device);
+    json_t *first = json_array_get(json_object_get(report, "findings"), 0);
+    if ((state == CPU_RUNNING || state == CPU_FAULTED) &&
+        strcmp(member_text(first, "severity"), "error") == 0)
+        return json_pack("{sO}", "error", first);
+    if (state != CPU_RUNNING || served != SERVED_RETURN)
+        return json_object();
+    json_t *mismatch = find_mismatch(device, workload, words);
+    return json_pack("{sb so*}", "right", !mismatch, "mismatch", mismatch);
+}
+
+// With `gpu`, it takes a census. Without, it compares the output.
+static json_t *run_in_full(const Stage *stage, const Case *of, const GpuProfile *gpu,
+                           GError **error)
+{
+    const Assignment *assignment = stage->assignment;
+    g_autoptr(Workload) workload = workload_new(assignment, of, stage->oracle);
+    workload_fill(workload, SEED);
+    Device *device = exact_device_new(bytes_of(assignment, of) + assignment->limits.device_bytes,
+                                      assignment->arch);
+    uint64_t words[MAX_ARGUMENTS] = {0};
+    json_t *report = NULL;
+    if (set_up(device, assignment, of, stage->programs[0], words) &&
+        upload(device, workload, words)) {
+        if (gpu)
+            exact_device_count(device, gpu);
+        cpu_device_budget(device, gpu ? 2 * of->instructions : WHOLE_BUDGET);
+        Server *server = serve(device, assignment, stage->sockets[0]);
+        Served served = server_call(server, words, assignment->argument_count);
+        report = gpu ? json_pack("{so}", "counts", exact_device_report(device))
+                     : weigh_whole_run(device, workload, words, served);
+        json_object_set_new(report, "idle", json_boolean(served != SERVED_RETURN));
+        server_free(server);
+    } else {
+        fail_fault(error, "this machine has no room for the arrays");
+    }
+    device->ops->destroy(device);
+    return report;
+}
+
 json_t *estimate_stage(Stage *stage, GError **error)
 {
+    const Assignment *assignment = stage->assignment;
+    SurveyKind kind = (SurveyKind)member_number(stage->job, "kind");
     GpuProfile gpu;
     if (!profile_from_json(json_object_get(stage->job, "gpu"), &gpu, error))
         return NULL;
-    const Case *of = &stage->assignment->speed_cases[(int)member_number(stage->job, "case")];
-    return estimate_case(&gpu, stage->assignment, of, stage->oracle, stage->programs[0],
-                         stage->sockets[0], error);
+    if (kind == SURVEY_EXACT)
+        return run_in_full(stage, assignment->efficiency_case, &gpu, error);
+    const Case *of = &assignment->speed_cases[(int)member_number(stage->job, "case")];
+    return kind == SURVEY_WHOLE ? run_in_full(stage, of, NULL, error)
+                                : estimate_case(&gpu, assignment, of, stage->oracle,
+                                                stage->programs[0], stage->sockets[0], error);
 }

@@ -4,6 +4,7 @@
 
 #include "judge/cases.h"
 #include "judge/speed.h"
+#include "judge/work.h"
 
 enum { MAX_SHOWN_SOURCE = 256 * 1024, MAX_SHOWN_LOG = 16 * 1024 };
 
@@ -36,8 +37,9 @@ char *judge_key(const JudgeRequest *request, GError **error)
     g_autofree char *oracle = source ? oracle_hash(assignment, error) : NULL;
     if (!oracle)
         return NULL;
-    g_autofree char *reference =
-        assignment->reference ? source_hash(assignment->reference, error) : g_strdup("");
+    g_autofree char *record = reference_counts_path(assignment);
+    g_autofree char *reference = assignment->reference ? source_hash(assignment->reference, error)
+                                                       : file_hash(record) ?: g_strdup("");
     if (!reference)
         return NULL;
     const char *gpu = assignment->course->gpu;
@@ -59,14 +61,14 @@ static char *shelf_path(const Judging *judging, const char *kind)
 static json_t *recall(const Judging *judging, const char *kind)
 {
     g_autofree char *path = shelf_path(judging, kind);
-    return json_load_file(path, 0, NULL);
+    return read_sealed_json(path);
 }
 
 // A cache that cannot be written costs time later, and nothing else.
 static void remember(const Judging *judging, const char *kind, const json_t *value)
 {
     g_autofree char *path = shelf_path(judging, kind);
-    write_json(path, value, NULL);
+    write_sealed_json(path, value, NULL);
 }
 
 static Program *compile_entry(const Judging *judging, const char *source, GError **error)
@@ -79,21 +81,16 @@ static Program *compile_entry(const Judging *judging, const char *source, GError
     return compile(&judging->request->workshop, &request, error);
 }
 
-static bool has_timed_reference(const Assignment *assignment)
+static bool uses_reference(const Assignment *assignment)
 {
-    return assignment->speed_case_count && assignment->reference;
+    return assignment->reference && (assignment->timed_size_count || assignment->efficiency_case);
 }
 
 static bool build_reference(Judging *judging, GError **error)
 {
-    const char *path = judging->assignment->reference;
-    if (judging->reference || !has_timed_reference(judging->assignment))
+    if (judging->reference || !uses_reference(judging->assignment))
         return true;
-    g_autoptr(Program) program = compile_entry(judging, path, error);
-    if (program && program->state != PROGRAM_READY)
-        return fail_fault(error, "The reference %s does not compile: %s", path,
-                          member_text(json_array_get(program->findings, 0), "message"));
-    judging->reference = g_steal_pointer(&program);
+    judging->reference = compile_entry(judging, judging->assignment->reference, error);
     return judging->reference != NULL;
 }
 
@@ -103,7 +100,7 @@ static void *build_course_side(void *data)
     Judging *judging = data;
     const JudgeRequest *request = judging->request;
     judging->oracle = oracle_build(request->assignment, &request->workshop, &judging->course_error);
-    if (request->jobs > 1 && has_timed_reference(request->assignment)) {
+    if (request->jobs > 1 && uses_reference(request->assignment)) {
         g_autofree char *theirs = file_hash(request->source);
         g_autofree char *ours = file_hash(request->assignment->reference);
         if (g_strcmp0(theirs, ours) != 0)
@@ -141,6 +138,22 @@ static void record_provenance(const Judging *judging, json_t *result)
                                              json_text(toolchain ? toolchain->version : NULL)));
 }
 
+static json_t *find_reference_counts(Judging *judging, GError **error)
+{
+    if (!judging->assignment->reference)
+        return reference_counts_load(judging->assignment, error);
+    return build_reference(judging, error)
+               ? reference_counts(judging->request, judging->reference, judging->oracle, error)
+               : NULL;
+}
+
+static bool add_work(Judging *judging, json_t *result, GError **error)
+{
+    g_autoptr(json_t) reference = find_reference_counts(judging, error);
+    return reference && work_judge(judging->request, judging->submission, judging->oracle, reference,
+                                   result, error);
+}
+
 static json_t *judge_on_cpu(Judging *judging, GError **error)
 {
     static const char *const refusals[] = {[PROGRAM_READY] = "grader-error", // until proven
@@ -157,6 +170,8 @@ static json_t *judge_on_cpu(Judging *judging, GError **error)
     json_array_extend(json_object_get(result, "findings"), program->findings);
     if (program->state == PROGRAM_READY &&
         !cases_judge(judging->request, program, judging->oracle, result, error))
+        return NULL;
+    if (strcmp(member_text(result, "verdict"), "correct") == 0 && !add_work(judging, result, error))
         return NULL;
 
     // Evidence must not be filed under the key of a file that was saved again meanwhile.
@@ -184,6 +199,11 @@ static json_t *find_speed(Judging *judging, json_t *(*method)(const SpeedRequest
 {
     if (!build(judging, error) || !build_reference(judging, error))
         return NULL;
+    if (judging->reference && judging->reference->state != PROGRAM_READY) {
+        fail_fault(error, "The reference %s does not compile: %s", judging->assignment->reference,
+                   member_text(json_array_get(judging->reference->findings, 0), "message"));
+        return NULL;
+    }
     if (judging->submission->state != PROGRAM_READY) // for this GPU, after it did for another
         return json_pack("{ss sn sn sn ss}", "source", "none", "speedup", "time_us",
                          "reference_time_us", "reason", "It does not compile for this GPU.");
@@ -267,6 +287,16 @@ static json_t *gather_evidence(Judging *judging, GError **error)
     return g_steal_pointer(&result);
 }
 
+static void judging_clear(Judging *judging)
+{
+    g_free(judging->key);
+    g_free(judging->no_gpu);
+    g_free(judging->oracle);
+    g_clear_pointer(&judging->submission, program_free);
+    g_clear_pointer(&judging->reference, program_free);
+    g_clear_error(&judging->course_error);
+}
+
 json_t *judge(const JudgeRequest *request)
 {
     Judging judging = {.request = request, .assignment = request->assignment};
@@ -278,11 +308,21 @@ json_t *judge(const JudgeRequest *request)
         record_provenance(&judging, result);
     }
     score_result(request->assignment, result);
-    g_free(judging.key);
-    g_free(judging.no_gpu);
-    g_free(judging.oracle);
-    g_clear_pointer(&judging.submission, program_free);
-    g_clear_pointer(&judging.reference, program_free);
-    g_clear_error(&judging.course_error);
+    judging_clear(&judging);
     return result;
+}
+
+char *judge_reference_counts(const Assignment *assignment, GError **error)
+{
+    // The reference is the course's own code, so it may run where there is no sandbox.
+    JudgeRequest request = {.assignment = assignment,
+                            .workshop = {default_cache(), !sandbox_available(NULL)},
+                            .jobs = 1};
+    Judging judging = {.request = &request, .assignment = assignment};
+    bool runs = uses_reference(assignment);
+    judging.oracle = runs ? oracle_build(assignment, &request.workshop, error) : NULL;
+    g_autoptr(json_t) counts =
+        !runs || judging.oracle ? find_reference_counts(&judging, error) : NULL;
+    judging_clear(&judging);
+    return counts ? json_format(counts) : NULL;
 }

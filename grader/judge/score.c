@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "judge/judge.h"
+#include "judge/targets.h"
 
 static double hundredths(double value)
 {
@@ -18,53 +19,6 @@ static double correctness_score(const Assignment *assignment, const json_t *resu
         earned += member_flag(outcome, "passed") ? member_number(outcome, "weight") : 0;
     }
     return assignment->correctness_points * (total > 0 ? earned / total : correct);
-}
-
-// The share of its points that a target earns by itself. It is 1 only when the target is met.
-static double target_share(const Target *target, const json_t *metrics)
-{
-    const json_t *measured = json_object_get(metrics, target->metric);
-    if (!json_is_number(measured))
-        return json_is_null(measured) && target->pass_if_absent;
-    double value = hundredths(json_number_value(measured)), bound = hundredths(target->bound);
-    if (target->at_most)
-        return value <= bound ? 1 : bound / value;
-    return value >= bound ? 1 : value / bound;
-}
-
-static json_t *missed_requirements(const Assignment *assignment, const Target *target,
-                                   const json_t *metrics)
-{
-    json_t *missed = json_array();
-    for (int i = 0; i < assignment->target_count; i++) {
-        const Target *other = &assignment->targets[i];
-        if (g_strv_contains(target->requires, other->metric) && target_share(other, metrics) < 1)
-            json_array_append_new(missed, json_string(other->metric));
-    }
-    return missed;
-}
-
-static double efficiency_score(const Assignment *assignment, json_t *result, bool correct)
-{
-    const json_t *metrics = correct ? json_object_get(result, "metrics") : NULL;
-    json_t *targets = json_array();
-    double total = 0;
-    for (int i = 0; i < assignment->target_count; i++) {
-        const Target *target = &assignment->targets[i];
-        g_autoptr(json_t) missed = missed_requirements(assignment, target, metrics);
-        double share = target_share(target, metrics);
-        double score = json_array_size(missed) ? 0 : hundredths(share * target->points);
-        json_t *entry = json_pack("{ss sf sO? sb sf sf}", "metric", target->metric,
-                                  target->at_most ? "max" : "min", target->bound, "value",
-                                  json_object_get(metrics, target->metric), "met", share == 1,
-                                  "score", score, "points", target->points);
-        if (correct && json_array_size(missed))
-            json_object_set(entry, "blocked_by", missed);
-        json_array_append_new(targets, entry);
-        total += score;
-    }
-    json_object_set_new(result, "targets", targets);
-    return total;
 }
 
 // NaN while the points are owed.
@@ -101,7 +55,7 @@ void score_result(const Assignment *assignment, json_t *result)
     bool scored = strcmp(verdict, "needs-review") != 0 && strcmp(verdict, "grader-error") != 0;
     double most = assignment_max_score(assignment);
     double correctness = hundredths(correctness_score(assignment, result, correct));
-    double efficiency = efficiency_score(assignment, result, correct);
+    double efficiency = targets_score(assignment, result, correct);
     double speed = hundredths(speed_score(assignment, json_object_get(result, "speed"), correct));
     bool owed = isnan(speed);
     if (!scored)

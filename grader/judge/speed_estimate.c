@@ -4,19 +4,11 @@
 
 #include "estimate/profile.h"
 #include "judge/speed_job.h"
-#include "judge/speed_trial.h"
-#include "judge/stage.h"
+#include "judge/survey.h"
 
-// Nothing checks the output of a sampled run. So a file that leaves most of a large array alone,
-// where the reference does not, gets no estimate.
-static const double LEAST_USED = 0.3, LARGE_BYTES = 1 << 20;
-
-typedef struct {
-    const SpeedRequest *speed;
-    json_t *gpu;
-    int case_index;
-    const Program *program;
-} Task;
+// A reference within this factor of what memory allows may, for all that the model can tell, have
+// reached it.
+static const double MODEL_ERROR = 1.5;
 
 int speed_estimate_arch(const Assignment *assignment)
 {
@@ -26,81 +18,40 @@ int speed_estimate_arch(const Assignment *assignment)
                : 0;
 }
 
-static json_t *run_stage(const Task *task)
+static json_t *find_evidence(const Survey *run)
 {
-    const JudgeRequest *request = task->speed->request;
-    g_autoptr(json_t) job = json_pack("{si sO}", "case", task->case_index, "gpu", task->gpu);
     g_autoptr(GError) error = NULL;
-    SandboxOutcome outcomes[MAX_STAGE_PROGRAMS];
-    json_t *evidence = stage_run(&(StageSpec){.command = "estimate-case",
-                                              .job = job,
-                                              .assignment = request->assignment,
-                                              .workshop = &request->workshop,
-                                              .oracle = task->speed->oracle,
-                                              .programs = {task->program}},
-                                 outcomes, &error);
-    for (int i = 0; i < MAX_STAGE_PROGRAMS; i++)
-        g_free(outcomes[i].output);
+    json_t *evidence = survey(run, &error);
     return evidence ?: json_pack("{so sb}", "reason", json_text(error->message), "retry", true);
 }
 
-static char *record_path(const Task *task)
+// Nothing checks the output of a sampled run, so an estimate needs one that raises no doubt.
+static char *explain_doubt(const Survey *run, const json_t *own, const json_t *reference)
 {
-    const JudgeRequest *request = task->speed->request;
-    g_autofree char *gpu = json_format(task->gpu);
-    g_autofree char *key =
-        g_strdup_printf("%s\n%s\n%s\n%s\n%s\n%s", tool_identity(), task->program->folder,
-                        task->speed->oracle, request->assignment->evidence_hash,
-                        request->assignment->speed_cases[task->case_index].label, gpu);
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
-    return g_strdup_printf("%s/estimates/%s.json", request->workshop.cache, hash);
-}
-
-// Evidence belongs to the program, whatever the seed, so a class works the reference's out once.
-static void *find_evidence(void *data)
-{
-    g_autofree char *path = record_path(data);
-    json_t *evidence = json_load_file(path, 0, NULL);
-    if (!evidence) {
-        evidence = run_stage(data);
-        if (!member_flag(evidence, "retry"))
-            write_json(path, evidence, NULL); // if that fails, it is worked out again
-    }
-    return evidence;
-}
-
-static const char *neglected_argument(const Assignment *assignment, const Case *of,
-                                      const json_t *own, const json_t *reference)
-{
-    for (int i = 0; i < assignment->argument_count; i++) {
-        const Argument *argument = &assignment->arguments[i];
-        double expected =
-            reference ? json_number_value(json_array_get(json_object_get(reference, "used"), i))
-                      : argument->role == ROLE_OUTPUT;
-        if (argument->role != ROLE_SCRATCH && (double)of->bindings[i].bytes >= LARGE_BYTES &&
-            json_number_value(json_array_get(json_object_get(own, "used"), i)) <
-                LEAST_USED * expected)
-            return argument->name;
-    }
-    return NULL;
+    const char *neglected = survey_neglected(run, own, reference);
+    if (neglected)
+        return g_strdup_printf("it seems to leave part of %s untouched", neglected);
+    if (!member_flag(own, "left_unread"))
+        return NULL;
+    g_autoptr(json_t) whole = survey_whole(run, NULL);
+    return member_flag(whole, "right")
+               ? NULL
+               : g_strdup("a kernel seems to read only part of the results of the one before");
 }
 
 // Says in `result` why this evidence gives no estimate, or else gives false.
-static bool explain_absence(json_t *result, const Task *task, const json_t *own,
+static bool explain_absence(json_t *result, const Survey *run, const json_t *own,
                             const json_t *reference)
 {
-    const Assignment *assignment = task->speed->request->assignment;
-    const Case *of = &assignment->speed_cases[task->case_index];
+    const Case *of = &run->request->assignment->speed_cases[run->case_index];
     const char *reason = member_text(own, "reason"), *theirs = member_text(reference, "reason");
-    const char *neglected = neglected_argument(assignment, of, own, reference);
-    if (!*reason && !*theirs && !neglected)
+    g_autofree char *doubt = *reason || *theirs ? NULL : explain_doubt(run, own, reference);
+    if (!*reason && !*theirs && !doubt)
         return false;
     g_autofree char *text =
-        *reason   ? g_strdup_printf("there is no estimate for %s: %s", of->label, reason)
-        : *theirs ? g_strdup_printf("there is no estimate of the reference: %s", theirs)
-                  : g_strdup_printf("there is no estimate for %s: it seems to leave most of %s "
-                                    "untouched",
-                                    of->label, neglected);
+        *reason || doubt
+            ? g_strdup_printf("there is no estimate for %s: %s", of->label, doubt ?: reason)
+            : g_strdup_printf("there is no estimate of the reference: %s", theirs);
     g_autofree char *sentence = as_sentence(text);
     json_object_set_new(result, "reason", json_text(sentence));
     if (member_flag(own, "retry") || member_flag(reference, "retry"))
@@ -119,34 +70,47 @@ static void set_times(json_t *object, double own, double reference)
                           both ? json_real(round(reference / own * 1e4) / 1e4) : json_null()));
 }
 
-// A handout has no reference, only its share of the speed of a copy.
-static double time_by_copy(const GpuProfile *gpu, const Assignment *assignment, const Case *of)
+static double microseconds_to_move(const GpuProfile *gpu, double bytes)
 {
-    double bytes = (double)(case_bytes_in(assignment, of) + case_bytes_out(assignment, of));
-    double share = assignment->reference_copy_share;
-    return share > 0 ? (gpu->first_launch + bytes / gpu->dram_bytes) / 1e3 / share : 0;
+    return (gpu->first_launch + bytes / gpu->dram_bytes) / 1e3;
 }
 
-static bool add_case(json_t *result, const GpuProfile *gpu, Task own_task)
+// The model may err either way on each of the two, so their ratio is held to what memory allows.
+// Inputs must come from DRAM, and results must go there unless L2 can keep them.
+static void set_bounded_times(json_t *entry, const GpuProfile *gpu, const Assignment *assignment,
+                              const Case *of, const json_t *own, const json_t *theirs)
 {
-    const SpeedRequest *speed = own_task.speed;
-    const Case *of = &speed->request->assignment->speed_cases[own_task.case_index];
-    Task their_task = own_task;
-    their_task.program = speed->reference;
-    bool beside = speed->reference && speed->request->jobs > 1 &&
-                  strcmp(speed->reference->folder, speed->submission->folder) != 0;
-    GThread *thread = beside ? g_thread_new("reference", find_evidence, &their_task) : NULL;
-    g_autoptr(json_t) own = find_evidence(&own_task);
-    g_autoptr(json_t) theirs = thread             ? g_thread_join(thread)
-                               : speed->reference ? find_evidence(&their_task)
-                                                  : NULL;
-    if (explain_absence(result, &own_task, own, theirs))
+    double in = (double)case_bytes_in(assignment, of);
+    double out = (double)case_bytes_out(assignment, of);
+    double least = microseconds_to_move(gpu, in + (in + out > gpu->l2_kept_bytes ? out : 0));
+    double share = assignment->reference_copy_share;
+    double recorded = share > 0 ? microseconds_to_move(gpu, in + out) / share : 0;
+    double time = member_number(own, "time_us"), modelled = member_number(theirs, "time_us");
+    // A reference that beats the bound does not need all of its inputs.
+    least = theirs ? fmin(least, modelled) : least;
+    time = fmax(time, least);
+    double reference = theirs ? modelled : recorded;
+    if (theirs && modelled < MODEL_ERROR * least) {
+        reference = recorded > 0 ? CLAMP(recorded, least, modelled) : modelled;
+        time = time == modelled ? reference : fmax(time, reference);
+    }
+    set_times(entry, time, reference);
+}
+
+static bool add_case(json_t *result, const GpuProfile *gpu, const SpeedRequest *speed, int index)
+{
+    const Assignment *assignment = speed->request->assignment;
+    Survey run = {speed->request, speed->submission, speed->oracle, SURVEY_SAMPLE, index, gpu};
+    Survey their_run = run;
+    their_run.program = speed->reference;
+    g_autoptr(json_t) own = find_evidence(&run);
+    g_autoptr(json_t) theirs = speed->reference ? find_evidence(&their_run) : NULL;
+    if (explain_absence(result, &run, own, theirs))
         return false;
+    const Case *of = &assignment->speed_cases[index];
     json_t *entry =
         json_pack("{ss sO}", "label", of->label, "limit", json_object_get(own, "limit"));
-    set_times(entry, member_number(own, "time_us"),
-              theirs ? member_number(theirs, "time_us")
-                     : time_by_copy(gpu, speed->request->assignment, of));
+    set_bounded_times(entry, gpu, assignment, of, own, theirs);
     json_array_append_new(json_object_get(result, "cases"), entry);
     return true;
 }
@@ -182,9 +146,8 @@ json_t *speed_estimate(const SpeedRequest *speed)
     json_object_set_new(result, "gpu", json_text(gpu.name));
     if (!speed->reference)
         json_object_set_new(result, "indication", json_true());
-    g_autoptr(json_t) figures = profile_to_json(&gpu);
     for (int i = 0; i < assignment->speed_case_count; i++)
-        if (!add_case(result, &gpu, (Task){speed, figures, i, speed->submission}))
+        if (!add_case(result, &gpu, speed, i))
             return result;
     conclude(result);
     return result;

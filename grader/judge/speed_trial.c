@@ -18,24 +18,6 @@ uint64_t secret_seed(void)
     return seed;
 }
 
-static uint64_t bytes_where(const Assignment *assignment, const Case *of, bool (*counts)(Role))
-{
-    uint64_t bytes = 0;
-    for (int i = 0; i < assignment->argument_count; i++)
-        bytes += counts(assignment->arguments[i].role) ? of->bindings[i].bytes : 0;
-    return bytes;
-}
-
-uint64_t case_bytes_in(const Assignment *assignment, const Case *of)
-{
-    return bytes_where(assignment, of, role_is_read);
-}
-
-uint64_t case_bytes_out(const Assignment *assignment, const Case *of)
-{
-    return bytes_where(assignment, of, role_is_written);
-}
-
 typedef struct {
     Workload *workload;
     char *arrays[MAX_ARGUMENTS];

@@ -58,10 +58,6 @@ json_t *trial_mismatch(Workload *workload);
 // From the system, so that no program can work out the inputs that are to come.
 uint64_t secret_seed(void);
 
-// The bytes of the arrays that are read (input and inout) and written (output and inout).
-uint64_t case_bytes_in(const Assignment *assignment, const Case *of);
-uint64_t case_bytes_out(const Assignment *assignment, const Case *of);
-
 static inline bool role_is_read(Role role)
 {
     return role == ROLE_INPUT || role == ROLE_INOUT;
