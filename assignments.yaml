@@ -28,6 +28,9 @@ assignments:
         - {rows: 65, cols: 65, hidden: true}
         - {rows: 1028, cols: 12, hidden: true}
         - {rows: 499, cols: 601}
+        # A grid has at most 65,535 rows of blocks.
+        - {rows: 66001, cols: 3}
+        - {rows: 2, cols: 66001}
     efficiency:
       case: {rows: 256, cols: 384}
       targets:
@@ -79,6 +82,9 @@ assignments:
         - {rows: 1031, cols: 31, hidden: true}
         - {rows: 5, cols: 8209, hidden: true}
         - {rows: 293, cols: 1023}
+        # A grid has at most 65,535 rows of blocks, and this x does not fit in shared memory.
+        - {rows: 65539, cols: 2}
+        - {rows: 2, cols: 66001}
     efficiency:
       case: {rows: 128, cols: 1024}
       targets:
@@ -90,6 +96,8 @@ assignments:
       zero_at: 0.1
       full_at: 0.8
       reference_copy_share: 1.02
+    # A block of 1024 threads may take a row, however short that is.
+    limits: {instructions: 1e7 + 200 * rows * cols + 8000 * rows}
     hints:
       - {when: not-attempted, text: "Start with one thread a row: it loops over the columns, adds into a double and stores y[row] once."}
       - {when: uninitialized, text: "y and shared memory start as junk. Store a finished sum, or zero the cell before adding to it."}
@@ -124,6 +132,9 @@ assignments:
         - {width: 257, height: 9, hidden: true}
         - {width: 1028, height: 18, hidden: true}
         - {width: 601, height: 499}
+        # A grid has at most 65,535 rows of blocks.
+        - {width: 3, height: 66001}
+        - {width: 66001, height: 3}
     efficiency:
       case: {width: 384, height: 256}
       targets:
@@ -151,7 +162,15 @@ assignments:
   - name: scan
     title: Prefix sum
     arguments:
-      - {name: in, type: int, shape: [n], role: input, fill: {min: -30, max: 30}}
+      # Small values in small cases. In large ones the sums pass 2^24, beyond which a float cannot
+      # hold every integer, and stay far inside an int.
+      - name: in
+        type: int
+        shape: [n]
+        role: input
+        fill:
+          min: 0 - floor(min(30 + n * n / 4096, 1e8 / sqrt(n)))
+          max: floor(min(30 + n * n / 4096, 1e8 / sqrt(n)))
       - {name: out, type: int, shape: [n], role: output}
       - {name: n, type: int}
       - {name: scratch, shape: [4 * n + 65536], role: scratch}
@@ -172,6 +191,8 @@ assignments:
         - {n: 8191, hidden: true}
         - {n: 32771, hidden: true}
         - {n: 300007}
+        # Tiles of 2048 values need a third level here.
+        - {n: 4196357}
     efficiency:
       case: {n: 65536}
       targets:
@@ -202,8 +223,9 @@ assignments:
   - name: reduce
     title: Sum of an array
     arguments:
-      # No value is 0, so leaving any one out changes the sum.
-      - {name: in, type: int, shape: [n], role: input, fill: {min: 1, max: 30}}
+      # No value is 0, so leaving any one out changes the sum. In large cases the sum is far past
+      # 2^24, beyond which a float cannot hold every integer.
+      - {name: in, type: int, shape: [n], role: input, fill: {min: 1, max: "floor(min(30 + n * n / 4096, 2e9 / n))"}}
       - {name: sum, type: int, shape: [1], role: output}
       - {name: n, type: int}
       - {name: scratch, shape: [4 * n + 65536], role: scratch}
@@ -222,6 +244,8 @@ assignments:
         - {n: 8191, hidden: true}
         - {n: 32771, hidden: true}
         - {n: 300007}
+        # Tiles of 2048 values need a third level here.
+        - {n: 4196357}
     efficiency:
       case: {n: 65536}
       targets:
@@ -269,6 +293,8 @@ assignments:
         - {n: 16383, hidden: true}
         - {n: 65537, hidden: true}
         - {n: 300007}
+        # One bin passes 65,535 here.
+        - {n: 1200007}
     efficiency:
       case: {n: 1048576}
       targets:
@@ -315,6 +341,9 @@ assignments:
         - {rows: 63, cols: 65, hidden: true}
         - {rows: 129, cols: 31, hidden: true}
         - {rows: 257, cols: 67}
+        # A whole row of a, or of c, is more than a block's threads.
+        - {rows: 5, cols: 4095}
+        - {rows: 1027, cols: 1}
     efficiency:
       case: {rows: 128, cols: 128}
       targets:
@@ -362,6 +391,8 @@ assignments:
         - {width: 31, height: 65, threshold: 1e-4, hidden: true}
         - {width: 129, height: 9, threshold: 1e-5, hidden: true}
         - {width: 211, height: 127, threshold: 1e-2}
+        # prepare.c makes a strip like this one need over 200 sweeps.
+        - {width: 97, height: 16, threshold: 1e-5}
     efficiency:
       case: {width: 128, height: 128, threshold: 1e-3}
       targets:
@@ -373,6 +404,7 @@ assignments:
       zero_at: 0.1
       full_at: 0.65
       reference_copy_share: 0.013
+    limits: {instructions: 5e7 + 4000 * width * height}
     hints:
       - {when: not-attempted, text: "Write one sweep as a kernel, and call it in a host loop that swaps the two arrays."}
       - {when: race, text: "A sweep must read one array and write another. Only the end of a kernel makes all blocks wait for each other."}

@@ -14,7 +14,7 @@ static json_t *estimate(const char *name, const char *path, const char *variant)
     g_autoptr(GError) error = NULL;
     g_autoptr(Course) course = course_load("assignments.yaml", &error);
     const Assignment *assignment = course ? course_find(course, name, &error) : NULL;
-    json_t *evidence = assignment ? estimate_file(assignment, path, variant, &error) : NULL;
+    json_t *evidence = assignment ? survey_file(assignment, path, variant, false, &error) : NULL;
     ck_assert_msg(evidence, "%s", error->message);
     return evidence;
 }

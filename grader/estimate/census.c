@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     Use use;
-    double fresh; // bytes that the latest launch to write here wrote, if it had several blocks
+    double fresh; // bytes that the latest launch left here, up to a word for each of its blocks
 } Usage;
 
 struct Census {
@@ -150,7 +150,7 @@ void census_add_sample(Census *census, const LaunchCounts *counts, double times)
         Usage *usage = usage_of(census, counts->arrays[i]);
         usage->use.rough |= counts->uneven;
         usage->use.left_unread |= one_block && read > 0 && read < 0.9 * usage->fresh;
-        usage->fresh = one_block ? 0 : written;
+        usage->fresh = one_block ? 0 : fmin(written, times * counts->blocks * sizeof(int));
     }
 }
 

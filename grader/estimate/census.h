@@ -55,7 +55,7 @@ void census_use(Census *census, DeviceAddress array, double read, double written
 typedef struct {
     double read, written;
     bool rough;
-    // A launch of one block read only part of what a larger launch had just written.
+    // A launch of one block read fewer results than the blocks of the launch before it had left.
     bool left_unread;
 } Use;
 

@@ -67,6 +67,7 @@ typedef struct {
     bool waits;     // some loop goes on until it has seen something
     unsigned lanes; // blocks that it looks at together
     bool chained;   // it tells later blocks nothing until its own wait is over
+    bool passes_on; // it tells them something afterwards
     bool fenced;
     const Pace *poller; // the warp that looked first in the present block
     uint32_t barriers;  // and how many that had passed

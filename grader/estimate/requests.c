@@ -302,6 +302,7 @@ static void note_signal(Follower *follower, const Pace *pace, const Access *acce
     reply->origins = (reply->origins & ~FROM_UNKNOWN) | (reads ? FROM_POLL : 0);
     follower->posted |= !reads;
     Waiting *waiting = &follower->waiting;
+    waiting->passes_on |= !reads && follower->polled;
     // Warps are followed one after another, but on a GPU this one does not wait for that one.
     if (!reads && follower->polled && pace != waiting->poller && pace->barriers == waiting->barriers)
         waiting->chained = false;

@@ -229,7 +229,7 @@ static void add_atomic_chain(const Choice *choice, LaunchCounts *counts)
     }
 }
 
-static LaunchCounts *scale_counts(const Follower *follower, const Choice *choice)
+static LaunchCounts *scale_counts(const Follower *follower, const Choice *choice, bool ended)
 {
     const KernelCode *code = follower->sites->code;
     const Counts *ends = &choice->counted_ends, *inner = &choice->counted_inner;
@@ -256,8 +256,10 @@ static LaunchCounts *scale_counts(const Follower *follower, const Choice *choice
         (Chain){CHAIN_THREAD, longest->span,
                 longest->span_site < code->op_count ? longest->span_site : counts->busiest_site};
     double passing = (double)choice->blocks * CYCLES_GLOBAL;
-    if (follower->waiting.waits && follower->waiting.chained && passing > counts->span.cycles)
-        counts->span = (Chain){CHAIN_BLOCKS, passing, follower->waiting.site};
+    // At a barrier of the whole grid, blocks wait too, but none ends and none passes anything on.
+    const Waiting *waiting = &follower->waiting;
+    if (waiting->waits && waiting->chained && waiting->passes_on && ended && passing > counts->span.cycles)
+        counts->span = (Chain){CHAIN_BLOCKS, passing, waiting->site};
     add_atomic_chain(choice, counts);
     return counts;
 }
@@ -335,7 +337,7 @@ Sample sample_launch(const Sampler *sampler, const Sites *sites, const KernelInf
     follower_init(&follower);
     while (wants_block(&choice, &follower, &sample, enough))
         run_block(sampler, &follower, &choice, &sample);
-    sample.counts = scale_counts(&follower, &choice);
+    sample.counts = scale_counts(&follower, &choice, !sample.refusal);
     for (size_t i = 0; i < G_N_ELEMENTS(sums); i++)
         counts_clear(sums[i]);
     if (!sample.refusal)

@@ -185,23 +185,21 @@ static json_t *weigh_whole_run(Device *device, Workload *workload, const uint64_
     return json_pack("{sb so*}", "right", !mismatch, "mismatch", mismatch);
 }
 
-// With `gpu`, it takes a census. Without, it compares the output.
-static json_t *run_in_full(const Stage *stage, const Case *of, const GpuProfile *gpu,
-                           GError **error)
+json_t *run_in_full(const GpuProfile *gpu, const Assignment *assignment, const Case *of,
+                    const Oracle *oracle, const Program *program, int socket, GError **error)
 {
-    const Assignment *assignment = stage->assignment;
-    g_autoptr(Workload) workload = workload_new(assignment, of, stage->oracle);
+    g_autoptr(Workload) workload = workload_new(assignment, of, oracle);
     workload_fill(workload, SEED);
     Device *device = exact_device_new(bytes_of(assignment, of) + assignment->limits.device_bytes,
                                       assignment->arch);
     uint64_t words[MAX_ARGUMENTS] = {0};
     json_t *report = NULL;
-    if (set_up(device, assignment, of, stage->programs[0], words) &&
+    if (set_up(device, assignment, of, program, words) &&
         upload(device, workload, words)) {
         if (gpu)
             exact_device_count(device, gpu);
         cpu_device_budget(device, gpu ? 2 * of->instructions : WHOLE_BUDGET);
-        Server *server = serve(device, assignment, stage->sockets[0]);
+        Server *server = serve(device, assignment, socket);
         Served served = server_call(server, words, assignment->argument_count);
         report = gpu ? json_pack("{so}", "counts", exact_device_report(device))
                      : weigh_whole_run(device, workload, words, served);
@@ -221,10 +219,10 @@ json_t *estimate_stage(Stage *stage, GError **error)
     GpuProfile gpu;
     if (!profile_from_json(json_object_get(stage->job, "gpu"), &gpu, error))
         return NULL;
-    if (kind == SURVEY_EXACT)
-        return run_in_full(stage, assignment->efficiency_case, &gpu, error);
-    const Case *of = &assignment->speed_cases[(int)member_number(stage->job, "case")];
-    return kind == SURVEY_WHOLE ? run_in_full(stage, of, NULL, error)
-                                : estimate_case(&gpu, assignment, of, stage->oracle,
-                                                stage->programs[0], stage->sockets[0], error);
+    const Case *of = kind == SURVEY_EXACT
+                         ? assignment->efficiency_case
+                         : &assignment->speed_cases[(int)member_number(stage->job, "case")];
+    return (kind == SURVEY_SAMPLE ? estimate_case : run_in_full)(
+        kind == SURVEY_WHOLE ? NULL : &gpu, assignment, of, stage->oracle, stage->programs[0],
+        stage->sockets[0], error);
 }

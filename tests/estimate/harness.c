@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 static json_t *serve(const GpuProfile *gpu, const Assignment *assignment, const Oracle *oracle,
-                     const Program *program, const char *variant, GError **error)
+                     const Program *program, const char *variant, bool small, GError **error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
@@ -25,14 +25,15 @@ static json_t *serve(const GpuProfile *gpu, const Assignment *assignment, const 
         close(ends[0]);
         return NULL;
     }
+    const Case *of = small ? assignment->efficiency_case : assignment->speed_cases;
     json_t *evidence =
-        estimate_case(gpu, assignment, assignment->speed_cases, oracle, program, ends[0], error);
+        (small ? run_in_full : estimate_case)(gpu, assignment, of, oracle, program, ends[0], error);
     sandbox_stop(sandbox, 0);
     g_free(sandbox_wait(sandbox).output);
     return evidence;
 }
 
-json_t *estimate_file(const Assignment *assignment, const char *path, const char *variant,
+json_t *survey_file(const Assignment *assignment, const char *path, const char *variant, bool small,
                       GError **error)
 {
     Workshop workshop = {default_cache(), !sandbox_available(NULL)};
@@ -51,7 +52,7 @@ json_t *estimate_file(const Assignment *assignment, const char *path, const char
     }
     g_autofree char *library = program ? oracle_build(assignment, &workshop, error) : NULL;
     Oracle *oracle = library ? oracle_open(library, error) : NULL;
-    json_t *evidence = oracle ? serve(&gpu, assignment, oracle, program, variant, error) : NULL;
+    json_t *evidence = oracle ? serve(&gpu, assignment, oracle, program, variant, small, error) : NULL;
     oracle_free(oracle);
     return evidence;
 }

@@ -3,7 +3,7 @@
 
 #include "judge/estimate_stage.h"
 
-// Gives estimate_case()'s evidence for the assignment's first speed case on the course's GPU.
-// The program sees `variant` as $VARIANT.
-json_t *estimate_file(const Assignment *assignment, const char *path, const char *variant,
-                      GError **error);
+// Gives estimate_case()'s evidence for the assignment's first speed case on the course's GPU or,
+// with `small`, run_in_full()'s for its efficiency case. The program sees `variant` as $VARIANT.
+json_t *survey_file(const Assignment *assignment, const char *path, const char *variant, bool small,
+                    GError **error);

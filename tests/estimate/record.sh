@@ -28,7 +28,7 @@ variants() {
 
 # The device code is compiled as in grading: to PTX for compute_75, and from that for this GPU.
 arch=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | sed -n '1s/\.//p')
-{ solutions && variants shaping && variants held-out; } | cut -d' ' -f1,3 | sort -u | while read -r name file; do
+{ solutions && variants shaping && variants held-out && variants ranking; } | cut -d' ' -f1,3 | sort -u | while read -r name file; do
     mkdir -p "$work/$(dirname "$file")"
     echo "-DENTRY=$name '-DSUBMISSION=\"$file\"' -o $work/$file.so"
 done | xargs -L1 -P"$(nproc)" "$NVCC" -O2 -shared -Xcompiler -fPIC -I. -Icommon \
@@ -40,3 +40,4 @@ record() {
 
 { solutions && variants shaping; } | record shaping
 variants held-out | record held-out
+variants ranking | record ranking
