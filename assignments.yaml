@@ -88,8 +88,17 @@ assignments:
     efficiency:
       case: {rows: 128, cols: 1024}
       targets:
-        - {metric: global_load_efficiency, min: 90, points: 20}
-        - {metric: bank_efficiency, min: 95, points: 10, if_absent: pass, requires: [global_load_efficiency]}
+        - {metric: global_load_efficiency, min: 90, points: 15}
+        # An atomic for every value of a would be 4096 requests.
+        - {metric: global_atomic_requests, max: 1024, points: 5}
+        - {metric: shared_atomic_requests, max: 1024, points: 0}
+        # Lanes that each read a whole row would make 262144.
+        - {metric: global_load_requests, max: 40000, points: 0}
+        - metric: bank_efficiency
+          min: 95
+          points: 10
+          if_absent: pass
+          requires: [global_load_efficiency, global_atomic_requests, shared_atomic_requests, global_load_requests]
     speed:
       points: 20
       cases: [{rows: 8192, cols: 8192}]
@@ -105,6 +114,9 @@ assignments:
       - {when: shuffle, text: "Every lane named in the mask must reach the shuffle. Let lanes with no column join in with a sum of 0."}
       - {when: wrong-answer, text: "If the values are nearly right, look for a float: every partial sum must be a double. If they are far off, check the columns after the last full group of 32."}
       - {when: global_load_efficiency, text: "With a thread a row, a warp's lanes read addresses a whole row apart. Give each row to a warp, so that lane i takes columns i, i + 32 and so on."}
+      - {when: global_atomic_requests, text: "Let each thread add its products in a register, and combine the threads' sums before anything goes to y."}
+      - {when: shared_atomic_requests, text: "Let each thread add its products in a register, and combine the threads' sums only at the end of the row."}
+      - {when: global_load_requests, text: "Share a row among the lanes of a warp, so that one load brings 32 different values."}
       - {when: bank_efficiency, text: "In each round add the upper half of the sums to the lower half, so that active lanes use neighbouring cells. Or use __shfl_down_sync and no shared memory."}
       - {when: speed, text: "The time goes into reading a. Launch enough warps to fill the GPU, with at least a warp for each row."}
 
@@ -138,9 +150,13 @@ assignments:
     efficiency:
       case: {width: 384, height: 256}
       targets:
-        # A halo is never aligned, so good kernels load at well under 100%.
-        - {metric: global_load_efficiency, min: 45, points: 10}
-        - {metric: global_store_efficiency, min: 75, points: 10}
+        # A halo is never aligned, and a thread with four pixels loads one neighbour on each side, so
+        # good kernels load at well under 100%.
+        - {metric: global_load_efficiency, min: 25, points: 10}
+        - {metric: global_store_efficiency, min: 75, points: 10, requires: [global_store_sectors, global_atomic_requests]}
+        # The output is 12288 sectors. These two stop a sum from being built up in global memory.
+        - {metric: global_store_sectors, max: 49152, points: 0}
+        - {metric: global_atomic_requests, max: 1024, points: 0}
         - {metric: bank_efficiency, min: 95, points: 10, if_absent: pass, requires: [global_store_efficiency]}
     speed:
       points: 20
@@ -156,6 +172,8 @@ assignments:
       - {when: wrong-answer, text: "Look at where the wrong cells lie. On the image's edge: the border must be written as 0. Along block edges: the halo is wrong."}
       - {when: global_load_efficiency, text: "Let threadIdx.x run along a row of the image, and make blocks 32 threads wide."}
       - {when: global_store_efficiency, text: "Let threadIdx.x run along a row of the image, and start each block at a multiple of 32 pixels."}
+      - {when: global_store_sectors, text: "Add a pixel's nine terms in a register, and store it once."}
+      - {when: global_atomic_requests, text: "Let each thread gather the inputs of its own pixel. Then no two threads write the same one, and no atomic is needed."}
       - {when: bank_efficiency, text: "In a block 16 threads wide, a warp covers two rows of the tile, and they share banks. Make the block 32 wide."}
       - {when: speed, text: "Shared memory does not help here. Let each thread walk down several rows, and keep the sums of the last two in registers."}
 
@@ -298,10 +316,13 @@ assignments:
     efficiency:
       case: {n: 1048576}
       targets:
-        # An atomic or a load for every byte would be 32768 requests.
-        - {metric: global_atomic_requests, max: 10000, points: 15}
+        # An atomic or a load for every byte would be 32768 requests. Blocks that count 4096 bytes
+        # each make 2048 atomic ones.
+        - {metric: global_atomic_requests, max: 2500, points: 15, requires: [warp_instructions]}
         - {metric: global_load_efficiency, min: 90, points: 5}
-        - {metric: global_load_requests, max: 10000, points: 10, requires: [global_load_efficiency]}
+        - {metric: global_load_requests, max: 10000, points: 10, requires: [global_load_efficiency, warp_instructions]}
+        # Some five times the lesson's. It stops each bin from going through all of the input.
+        - {metric: warp_instructions, max: 2000000, points: 0}
     speed:
       points: 20
       cases: [{n: 268435456}]
@@ -317,6 +338,7 @@ assignments:
       - {when: global_atomic_requests, text: "Count in shared memory, and give each block thousands of bytes, so that adding its 256 bins to the result is rare."}
       - {when: global_load_efficiency, text: "Let neighbouring threads load neighbouring bytes, and step by the block's size."}
       - {when: global_load_requests, text: "Load four bytes at a time, as a uchar4."}
+      - {when: warp_instructions, text: "Look at each byte once, and let its value choose the bin."}
       - {when: speed, text: "Use shared bins, loads of four bytes, and about 64 KB of input for each block."}
 
   - name: gram
@@ -347,9 +369,11 @@ assignments:
     efficiency:
       case: {rows: 128, cols: 128}
       targets:
-        - {metric: global_load_efficiency, min: 90, points: 10}
+        - {metric: global_load_efficiency, min: 90, points: 5}
+        # Tiles of 32 x 32 take 16384. With no reuse at all it is over 262144.
+        - {metric: global_load_sectors, max: 200000, points: 5}
         - {metric: global_store_efficiency, min: 90, points: 5}
-        - {metric: bank_efficiency, min: 95, points: 15, if_absent: pass, requires: [global_load_efficiency]}
+        - {metric: bank_efficiency, min: 95, points: 15, if_absent: pass, requires: [global_load_efficiency, global_load_sectors]}
     speed:
       points: 20
       cases: [{rows: 4096, cols: 128}]
@@ -363,6 +387,7 @@ assignments:
       - {when: uninitialized, text: "Where a tile hangs over the matrix, fill it with 0."}
       - {when: out-of-bounds, text: "a has cols values to a row, and c has rows values to a row. Guard each tile load on both axes."}
       - {when: global_load_efficiency, text: "Each lane walks a different row j. Load 32 such rows into a shared tile, with threadIdx.x running along them."}
+      - {when: global_load_sectors, text: "Each value of a serves a whole row of c. Load it once for a tile of c, and use it again from shared memory or registers."}
       - {when: global_store_efficiency, text: "Let threadIdx.x choose j, the column of c."}
       - {when: bank_efficiency, text: "A warp reads one column of the tile that holds the rows j. Pad that tile as in the transpose."}
       - {when: speed, text: "Here the time goes into reading shared memory, so every bank conflict counts."}
@@ -396,8 +421,10 @@ assignments:
     efficiency:
       case: {width: 128, height: 128, threshold: 1e-3}
       targets:
-        - {metric: device_to_host_bytes, max: 512, points: 20}
+        - {metric: device_to_host_bytes, max: 512, points: 20, requires: [global_store_sectors]}
         - {metric: global_load_efficiency, min: 70, points: 10}
+        # A sweep is 2048 sectors, and 23 are needed. It stops a huge fixed number of sweeps.
+        - {metric: global_store_sectors, max: 262144, points: 0}
     speed:
       points: 20
       cases: [{width: 2048, height: 2048, threshold: 1e-4}]
@@ -414,4 +441,5 @@ assignments:
       - {when: needs-review, text: "Keep the grid on the device. The host needs to know only whether to go on."}
       - {when: device_to_host_bytes, text: "Let the blocks set one flag on the device, and copy back only that."}
       - {when: global_load_efficiency, text: "Let threadIdx.x run along a row of the grid."}
+      - {when: global_store_sectors, text: "Stop sweeping soon after the grid has settled. Most inputs need only a few dozen sweeps."}
       - {when: speed, text: "The GPU stands idle while the host reads the flag. Look at it only every eighth sweep."}

@@ -64,7 +64,6 @@ static void score(Record *record, const char *path, const json_t *theirs_small,
     ck_assert_int_eq(record->points < most, json_array_size(json_at(result, "findings")) > 0);
     if (g_getenv("RANKING"))
         print_record(record, result);
-    if (g_getenv("DUMP")) { for (const char *const *m = (const char *[]){"warp_instructions","global_load_sectors","global_load_requests","global_store_sectors","global_atomic_requests","shared_atomic_requests",NULL}; *m; m++) printf(" %9.0f", member_number(json_object_get(work, *m), "value")); printf(" %s\n", member_flag(timed,"partial") ? "partial" : ""); } // DUMP
 }
 
 static int score_set(const Assignment *assignment, const char *set, Record *records)

@@ -210,8 +210,8 @@ static json_t *explain_chain(Share share)
                           share.kernel, share.blocks, share.blocks == 1 ? "" : "s", share.threads,
                           share.threads == 1 ? "" : "s");
     case CHAIN_ATOMICS:
-        return json_textf("Every block of %s makes atomic operations on one address here, and the "
-                          "GPU does those one at a time.",
+        return json_textf("The blocks of %s make many atomic operations on the same few addresses "
+                          "here, and the GPU does those one at a time.",
                           share.kernel);
     case CHAIN_BLOCKS:
         return json_textf("Each of the %.0f blocks of %s waits here until the block before it has "

@@ -8,7 +8,7 @@
 // Why some instructions must run one after another.
 typedef enum {
     CHAIN_THREAD,  // one thread runs them
-    CHAIN_ATOMICS, // they are atomics on one address
+    CHAIN_ATOMICS, // they are atomics on the same few addresses
     CHAIN_BLOCKS,  // each block waits for the one before
     CHAIN_LAUNCHES,
     CHAIN_COPIES,

@@ -239,6 +239,10 @@ static void add_event(const Sites *sites, const Event *event, Amounts *amounts, 
     if (event->array != NONE)
         (event->kind == ACCESS_LOAD ? amounts->read : amounts->written)[event->array] +=
             event->times * event->cost.bytes;
+    if (event->array != NONE && event->kind == ACCESS_ATOMIC) {
+        amounts->atomic_sectors[event->array] += event->times * event->cost.cost;
+        sums->atomic_sites[event->array] = event->site;
+    }
     if (event->common_address)
         add_atomic(sites, event, sums);
 }
@@ -267,5 +271,6 @@ void amounts_add(Amounts *to, const Amounts *from, double times)
     for (int i = 0; i < MAX_ARRAYS; i++) {
         to->read[i] += times * from->read[i];
         to->written[i] += times * from->written[i];
+        to->atomic_sectors[i] += times * from->atomic_sectors[i];
     }
 }

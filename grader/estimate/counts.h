@@ -14,7 +14,7 @@ enum {
     CYCLES_ARITHMETIC = 4,
     CYCLES_ON_CHIP = 30, // shared, local and constant memory, a shuffle, a barrier
     CYCLES_GLOBAL = 600,
-    CYCLES_ATOMIC = 1,  // between two atomics on one address
+    CYCLES_ATOMIC = 1,  // between two atomics on one sector
     CYCLES_LOCK = 300,  // the same, where each waits for the result of a swap
     CYCLES_LAUNCH = 2000,
     CYCLES_COPY = 20, // one call, or one row of a two-dimensional copy
@@ -23,6 +23,7 @@ enum {
 typedef struct {
     double instructions;
     double read[MAX_ARRAYS], written[MAX_ARRAYS]; // bytes, with every repeat
+    double atomic_sectors[MAX_ARRAYS];
 } Amounts;
 
 void amounts_add(Amounts *to, const Amounts *from, double times);
@@ -35,6 +36,7 @@ typedef struct {
     double *site_instructions;
     double span; // of the longest
     uint32_t span_site; // in its longest loop, or UINT32_MAX
+    uint32_t atomic_sites[MAX_ARRAYS];
     GHashTable *atomics; // of SameAddress, by address
 } Counts;
 

@@ -210,12 +210,15 @@ static bool wants_block(const Choice *choice, const Follower *follower, const Sa
 {
     if (choice->count >= MIN(choice->blocks, MOST_BLOCKS))
         return false;
+    if (!choice->counted_inner.blocks && follower->work < follower->most_work)
+        return true;
     return wants_counts(choice) ? follower->work < follower->most_work / 3
                                 : follower->work < enough && !sample->refusal;
 }
 
-// Where every counted block aims atomics at one address, so do all the others.
-static void add_atomic_chain(const Choice *choice, LaunchCounts *counts)
+// Where every counted block aims atomics at one address, so do all the others. And however they
+// are scattered over an array, one of its sectors gets at least an even share.
+static void add_atomic_chain(const Follower *follower, const Choice *choice, LaunchCounts *counts)
 {
     const Counts *sums = choice->counted_inner.blocks > 1 ? &choice->counted_inner
                                                           : &choice->counted_ends;
@@ -226,6 +229,14 @@ static void add_atomic_chain(const Choice *choice, LaunchCounts *counts)
         double cycles = same->cycles / sums->blocks * (double)choice->blocks;
         if (sums->blocks > 1 && same->blocks == sums->blocks && cycles > counts->span.cycles)
             counts->span = (Chain){CHAIN_ATOMICS, cycles, same->site};
+    }
+    for (int i = 0; i < follower->array_count; i++) {
+        double sectors = ceil((double)follower->arrays[i].allocation->bytes / SECTOR_BYTES);
+        double cycles = counts->amounts.atomic_sectors[i] / sectors * CYCLES_ATOMIC;
+        if (cycles > counts->span.cycles)
+            counts->span = (Chain){CHAIN_ATOMICS, cycles,
+                                   MAX(choice->counted_inner.atomic_sites[i],
+                                       choice->counted_ends.atomic_sites[i])};
     }
 }
 
@@ -260,7 +271,7 @@ static LaunchCounts *scale_counts(const Follower *follower, const Choice *choice
     const Waiting *waiting = &follower->waiting;
     if (waiting->waits && waiting->chained && waiting->passes_on && ended && passing > counts->span.cycles)
         counts->span = (Chain){CHAIN_BLOCKS, passing, waiting->site};
-    add_atomic_chain(choice, counts);
+    add_atomic_chain(follower, choice, counts);
     return counts;
 }
 
@@ -337,6 +348,8 @@ Sample sample_launch(const Sampler *sampler, const Sites *sites, const KernelInf
     follower_init(&follower);
     while (wants_block(&choice, &follower, &sample, enough))
         run_block(sampler, &follower, &choice, &sample);
+    if (!sample.refusal && !choice.counted_inner.blocks && choice.count < choice.blocks)
+        sample.refusal = explain_stop(STOP_ENDLESS, true), sample.refused_site = UINT32_MAX;
     sample.counts = scale_counts(&follower, &choice, !sample.refusal);
     for (size_t i = 0; i < G_N_ELEMENTS(sums); i++)
         counts_clear(sums[i]);
