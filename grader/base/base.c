@@ -112,7 +112,8 @@ json_t *read_sealed_json(const char *path)
 {
     g_autofree char *whole = NULL;
     gsize length = 0;
-    const char *rest = g_file_get_contents(path, &whole, &length, NULL) ? strchr(whole, '\n') : NULL;
+    const char *rest =
+        g_file_get_contents(path, &whole, &length, NULL) ? strchr(whole, '\n') : NULL;
     if (!rest++)
         return NULL;
     g_autofree char *seal = seal_for(path, rest, length - (size_t)(rest - whole));
@@ -131,6 +132,16 @@ static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSE
 void remove_tree(const char *path)
 {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+double awake_seconds(AwakeClock *clock)
+{
+    static const double LONGEST_STEP = 0.25, PAUSE = 2;
+    gint64 now = g_get_monotonic_time();
+    double gap = clock->last_read ? (double)(now - clock->last_read) / G_TIME_SPAN_SECOND : 0;
+    clock->last_read = now;
+    clock->paused |= gap > PAUSE;
+    return clock->seconds += MIN(gap, LONGEST_STEP);
 }
 
 const char *tool_path(void)

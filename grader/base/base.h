@@ -46,6 +46,18 @@ json_t *read_sealed_json(const char *path);
 // Removes a file or a folder with all that it holds. Links are never followed.
 void remove_tree(const char *path);
 
+// Wall time without the stretches in which this process did not run: a suspended job, a paused
+// machine. It starts as all zeros, and must be read a few times a second, since a longer gap
+// between two readings is taken for such a stretch.
+typedef struct {
+    gint64 last_read;
+    double seconds;
+    bool paused; // there was a gap of seconds
+} AwakeClock;
+
+// Gives the seconds since the first reading.
+double awake_seconds(AwakeClock *clock);
+
 // The running executable.
 const char *tool_path(void);
 

@@ -43,6 +43,24 @@ static bool gpu_was_lacking(const JudgeRequest *request)
     return true;
 }
 
+// Large cases take seconds, and the student can read this meanwhile. The report follows in full.
+static void show_first_failure(const JudgeRequest *request, const json_t *outcome,
+                               const json_t *error)
+{
+    const char *file = member_text(error, "file");
+    g_autofree char *folder = g_path_get_dirname(request->source);
+    g_autofree char *path = g_build_filename(strcmp(folder, ".") ? folder : "", file, NULL);
+    if (member_number(error, "line"))
+        print_ink(stdout, INK_BOLD, "%s:%.0f: ", g_path_is_absolute(file) ? file : path,
+                  member_number(error, "line"));
+    print_ink(stdout, INK_BAD, "First error");
+    print_ink(stdout, INK_BOLD, " (%s), in the case %s\n", member_text(outcome, "outcome"),
+              member_text(outcome, "label"));
+    print_wrapped(stdout, 2, member_text(outcome, "message"));
+    print_ink(stdout, INK_DIM, "Running the larger cases for the score. Ctrl-C stops.\n\n");
+    fflush(stdout);
+}
+
 static int run(char **words)
 {
     if (seed < 0 || seed > UINT32_MAX)
@@ -55,6 +73,7 @@ static int run(char **words)
     if (!course || !cli_own_request(course, words[0], words[1], &request, &error))
         return cli_fail(error);
     request.seed = seed;
+    request.on_failure = as_json ? NULL : show_first_failure;
 
     g_autoptr(json_t) whole = judge(&request);
     g_autoptr(json_t) result = show_hidden ? json_incref(whole) : result_for_student(whole);

@@ -9,7 +9,7 @@ static gboolean as_json;
 
 typedef struct {
     json_t *assignments;
-    int checks, failed, faults, timed;
+    int checks, failed, faults, timed, warnings;
 } Tally;
 
 static void print_checks(const Assignment *assignment, const json_t *checks)
@@ -28,6 +28,10 @@ static void print_checks(const Assignment *assignment, const json_t *checks)
         print_ink(stdout, INK_DIM, "%s\n", member_text(check, "summary"));
         json_array_foreach (problems, j, problem)
             print_wrapped(stdout, 6, json_string_value(problem));
+        json_array_foreach (json_object_get(check, "warnings"), j, problem) {
+            print_ink(stdout, INK_WARN, "    warning:\n");
+            print_wrapped(stdout, 6, json_string_value(problem));
+        }
     }
     putchar('\n');
     fflush(stdout);
@@ -42,6 +46,7 @@ static void take_checks(const Assignment *assignment, json_t *checks, void *data
         const char *speed = member_text(json_object_get(check, "speed"), "source");
         tally->checks++;
         tally->failed += json_array_size(json_object_get(check, "problems")) > 0;
+        tally->warnings += (int)json_array_size(json_object_get(check, "warnings"));
         tally->faults += member_flag(check, "fault");
         tally->timed += strcmp(speed, "measured") == 0;
     }
@@ -65,6 +70,9 @@ static void print_conclusion(const Tally *tally)
                   tally->faults, tally->checks);
     } else {
         print_ink(stdout, INK_GOOD, "Sound: all %d checks passed.", tally->checks);
+        if (tally->warnings)
+            print_ink(stdout, INK_WARN, " Read the warning%s above.",
+                      tally->warnings > 1 ? "s" : "");
         puts(tally->timed ? "" : " Nothing ran at a speed size, which takes a GPU.");
     }
 }

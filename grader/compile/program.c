@@ -2,7 +2,6 @@
 #include "compile/internal.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "device/wire.h"
 
@@ -36,9 +35,7 @@ Program *program_open(const char *folder, GError **error)
                          .files = json_incref(json_object_get(record, "files")),
                          .log = g_strdup(member_text(record, "log")),
                          .code_sha256 = g_strdup(member_text(record, "code_sha256"))};
-    struct stat status;
-    bool whole = program->findings && (program->state != PROGRAM_READY ||
-                                       (stat(program->executable, &status) == 0 && status.st_size));
+    bool whole = program->findings != NULL;
     for (int i = 0; whole && i < program->image_count; i++) {
         program->images[i].resources = json_incref(json_array_get(images, i));
         whole = read_image(&program->images[i], folder, i);

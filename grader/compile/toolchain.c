@@ -134,10 +134,8 @@ static bool fill_toolchain(Toolchain *toolchain, const Workshop *workshop, GErro
         return false;
     g_autofree char *path = g_build_filename(folder, "toolchain.json", NULL);
     g_autoptr(json_t) description = json_load_file(path, 0, NULL);
-    if (!description) {
-        remove_tree(folder);
-        return fail_fault(error, "%s was damaged, and has been removed. Try again.", path);
-    }
+    if (!description)
+        return fail_fault(error, "cannot read %s", path);
     hash_library_sources(checksum);
     toolchain->identity = g_strdup(g_checksum_get_string(checksum));
     toolchain->version = g_strdup(member_text(description, "version"));
@@ -187,6 +185,7 @@ bool run_tool(const Toolchain *toolchain, const Workshop *workshop, SandboxSpec 
     g_auto(GStrv) readable = joined(toolchain->readable, spec.readable);
     g_auto(GStrv) environment = joined(toolchain->environment, spec.environment);
     g_auto(GStrv) hidden = joined((char *[]){(char *)workshop->cache, NULL}, spec.hidden);
+    spec.fenced = spec.hidden && *spec.hidden; // there is a course to keep it from
     spec.readable = (const char *const *)readable;
     spec.environment = (const char *const *)environment;
     spec.hidden = (const char *const *)hidden;

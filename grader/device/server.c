@@ -67,10 +67,23 @@ static int dispatch(Server *server, const WireCall *call, const void *payload, W
     return server_carry_out(server, call, answer);
 }
 
+// Unlike the wall clock, this stands still while we are suspended or wait for a processor.
+static double thread_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
 static int carry_out(Server *server, const WireCall *call, const void *payload, WireAnswer *answer)
 {
+    uploads_note_call(server, call, payload);
+    bool exempt = server->deadline && call->operation == WIRE_LAUNCH; // it has its own budget
+    double left = exempt ? server->deadline - thread_seconds() : 0;
     server->device->caller = call->caller;
     int status = dispatch(server, call, payload, answer);
+    if (exempt)
+        server->deadline = thread_seconds() + left;
     server->device->caller = 0;
     // Going on without what the device lacks would give a wrong result.
     if (status == cudaErrorNotSupported)
@@ -127,7 +140,7 @@ static bool has_work(const Server *server)
 
 static bool out_of_time(Server *server)
 {
-    if (server->deadline && wire_seconds() > server->deadline)
+    if (server->deadline && thread_seconds() > server->deadline)
         server_end(server, SERVED_IDLE);
     return server->ended;
 }
@@ -167,9 +180,7 @@ static void wait_for_work(Server *server)
             return;
     server->channel->server_sleeps = 1;
     if (!has_work(server)) {
-        double left = server->deadline - wire_seconds();
-        int milliseconds = server->deadline ? (int)CLAMP(1e3 * left + 1, 0, 60e3) : -1;
-        poll(&(struct pollfd){server->socket, POLLIN, 0}, 1, milliseconds);
+        poll(&(struct pollfd){server->socket, POLLIN, 0}, 1, -1);
         hear_bells(server);
     }
     server->channel->server_sleeps = 0;
@@ -187,7 +198,7 @@ Served server_call(Server *server, const uint64_t *arguments, int count)
 {
     g_assert(count <= WIRE_MAX_ARGUMENTS);
     double seconds = server->options.idle_seconds;
-    server->deadline = seconds ? wire_seconds() + seconds : 0;
+    server->deadline = seconds ? thread_seconds() + seconds : 0;
     server->graded = true;
     for (int i = 0; i < count; i++)
         if (arguments[i] >> 32 && !(arguments[i] >> 47)) // as an address is, and few scalars are
@@ -199,6 +210,7 @@ Served server_call(Server *server, const uint64_t *arguments, int count)
     memcpy(server->channel->data, arguments, count * sizeof *arguments);
     give_answer(server, (WireAnswer){.bytes = count * sizeof *arguments});
     serve(server);
+    uploads_note_return(server);
     // Junk on the socket must count whether or not we happened to sleep.
     while (!server->options.spin && !out_of_time(server) && hear_bells(server))
         continue;

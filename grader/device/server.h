@@ -5,16 +5,36 @@
 
 #include "device/device.h"
 
+enum { SMALL_UPLOAD_BYTES = 4096 };
+
 typedef struct {
-    bool spin;           // wait on shared memory without sleeping: for timed runs
-    double idle_seconds; // how long one call may take, its kernels aside; 0 is no limit
-    int gpus;            // that the device stands for, if it is more than one
+    uint64_t bytes, changes; // see count_changes()
+} Volume;
+
+// The data that host code has given to the device.
+typedef struct {
+    Volume copied;
+    Volume mapped;     // all that pinned and managed memory held in the end, whoever wrote it
+    GByteArray *small; // the latest small pieces and kernels' arguments, each at a multiple of 4
+    uint64_t last_word;
+} Uploads;
+
+// How many 8-byte words differ from the one before. `last` carries on from piece to piece.
+uint64_t count_changes(const void *bytes, uint64_t length, uint64_t *last);
+
+typedef struct {
+    bool spin; // wait on shared memory without sleeping: for timed runs
+    // The processor time that serving one call may cost us, its kernels aside; 0 is no limit. The
+    // program's own time and sleep are for its sandbox to limit.
+    double idle_seconds;
+    int gpus;         // that the device stands for, if it is more than one
+    Uploads *uploads; // to add to; may be NULL
 } ServerOptions;
 
 typedef enum {
     SERVED_RETURN,      // the entry function returned
     SERVED_CLOSED,      // the program ended: its sandbox knows how
-    SERVED_IDLE,        // it kept us waiting too long
+    SERVED_IDLE,        // its CUDA calls went on for too long
     SERVED_JUNK,        // it broke the protocol
     SERVED_UNSUPPORTED, // it called something that the runtime lacks
 } Served;

@@ -35,7 +35,7 @@ struct Server {
     bool returned;     // the program waits for the next of them
     bool ended;        // and serves no more,
     Served ending;     // for this reason
-    double deadline;   // by wire_seconds(), or 0
+    double deadline;   // by this thread's processor time, or 0
     int deferred;      // for the next answer
     unsigned failures; // calls that a kernel's fault has failed
     bool gave_times;
@@ -76,6 +76,12 @@ int transfer_read(Server *server, const WireCall *call, WireAnswer *answer);
 
 // Must come before anything else uses the device, which might free the memory that it has exposed.
 void transfer_end(Server *server);
+
+// server_uploads.c
+
+// Before the call is carried out.
+void uploads_note_call(Server *server, const WireCall *call, const void *payload);
+void uploads_note_return(Server *server);
 
 // server_findings.c
 

@@ -1,17 +1,16 @@
 // Inside the stage: one case on the CPU device. It reports facts, and case_outcome() weighs them.
 #include "device/cpu.h"
 #include "judge/cases.h"
+#include "judge/course_fault.h"
+#include "judge/host_work.h"
 #include "judge/mismatch.h"
-
-#include <signal.h>
-#include <sys/time.h>
-#include <unistd.h>
 
 // The second call has new inputs in the same buffers. It catches state left over from the first,
 // and answers remembered from it.
 enum { CALLS_PER_CASE = 2 };
 
-enum { COURSE_CODE_SECONDS = 30 };
+// How many times the host code's own processor time we may spend on serving its calls.
+enum { SERVING_FACTOR = 4 };
 
 typedef struct {
     const Assignment *assignment;
@@ -20,31 +19,13 @@ typedef struct {
     Device *device;
     Server *server;
     uint64_t words[MAX_ARGUMENTS]; // what the entry is called with
+    Uploads uploads;
     json_t *evidence;
 } Trial;
 
 const Case *case_at(const Assignment *assignment, int index)
 {
     return index < assignment->case_count ? &assignment->cases[index] : assignment->efficiency_case;
-}
-
-double case_idle_seconds(const Assignment *assignment)
-{
-    return 4 * assignment->limits.host_seconds;
-}
-
-static void give_up(int signal G_GNUC_UNUSED)
-{
-    static const char message[] =
-        "The course's sequential.c, prepare.c or accept.c does not return.\n";
-    _exit(write(STDERR_FILENO, message, sizeof message - 1) < 0 ? STATUS_USAGE : STATUS_FAULT);
-}
-
-// Bounds the processor time of the course's own code, from now until a call with 0.
-static void limit_course_code(int seconds)
-{
-    signal(SIGVTALRM, give_up);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
 }
 
 // Every byte on the CPU device has a shadow many times its size, so it gets less than a GPU would.
@@ -148,9 +129,11 @@ static bool call(Trial *trial)
     g_autoptr(json_t) report = cpu_device_report(device);
     json_t *findings = json_object_get(report, "findings");
     json_array_extend(findings, server_findings(trial->server));
-    limit_course_code(COURSE_CODE_SECONDS);
     json_t *mismatch = finished ? download_and_compare(trial) : NULL;
-    limit_course_code(0);
+    if (finished && !json_object_get(trial->evidence, "host")) // later counts are not one call's
+        json_object_set_new(
+            trial->evidence, "host",
+            host_work_facts(trial->workload, &trial->uploads, json_object_get(report, "metrics")));
     json_object_update(trial->evidence, report);
     json_object_update_new(trial->evidence,
                            json_pack("{ss ss sb sb so?}", "served", served_names[served], "state",
@@ -161,18 +144,16 @@ static bool call(Trial *trial)
     return finished && !mismatch && !any_error(findings);
 }
 
-static bool make_calls(Trial *trial, uint64_t seed, GError **error)
+static bool make_calls(Trial *trial, uint64_t seed, int first, GError **error)
 {
     int calls = trial->of == trial->assignment->efficiency_case ? 1 : CALLS_PER_CASE;
     bool passed = true;
-    for (int number = 1; passed && number <= calls; number++) {
-        limit_course_code(COURSE_CODE_SECONDS);
+    for (int number = first; passed && number <= calls; number++) {
         workload_fill(trial->workload, wg_random(seed, number));
         workload_solve(trial->workload);
-        if (number == 1)
+        if (!json_object_get(trial->evidence, "trivial"))
             json_object_set_new(trial->evidence, "trivial",
                                 json_boolean(workload_trivial(trial->workload)));
-        limit_course_code(0);
         if (!upload(trial))
             return fail_fault(error, "cannot put the inputs on the CPU device");
         passed = call(trial);
@@ -180,6 +161,24 @@ static bool make_calls(Trial *trial, uint64_t seed, GError **error)
     }
     json_object_set_new(trial->evidence, "passed", json_boolean(passed));
     return true;
+}
+
+static bool try_seeds(Trial *trial, const json_t *job, GError **error)
+{
+    int index = member_number(job, "case"), first = member_flag(job, "skip_first") ? 2 : 1;
+    double values = 0;
+    for (int tried = 0;; tried++) {
+        uint32_t seed = (uint32_t)member_number(job, "seed") + tried;
+        json_object_set_new(trial->evidence, "seed", json_integer(seed));
+        if (!make_calls(trial, wg_random(seed, index), first, error))
+            return false;
+        values += member_number(trial->evidence, "calls") *
+                  (double)case_values(trial->assignment, trial->of);
+        const json_t *metrics = json_object_get(trial->evidence, "metrics");
+        if (!member_flag(trial->evidence, "passed") || tried + 1 >= member_number(job, "seeds") ||
+            values + member_number(metrics, "warp_instructions") >= member_number(job, "work"))
+            return true;
+    }
 }
 
 json_t *case_stage(Stage *stage, GError **error)
@@ -190,6 +189,8 @@ json_t *case_stage(Stage *stage, GError **error)
     g_autoptr(Workload) workload = workload_new(assignment, of, stage->oracle);
     g_autoptr(json_t) evidence = json_object();
     Trial trial = {.assignment = assignment, .of = of, .workload = workload, .evidence = evidence};
+    g_autoptr(GByteArray) small_uploads = trial.uploads.small = g_byte_array_new();
+    course_fault_limit_time();
     Device *device = trial.device =
         cpu_device_new(&(CpuOptions){.jobs = member_number(stage->job, "jobs"),
                                      .memory_bytes = device_bytes(&trial),
@@ -199,9 +200,10 @@ json_t *case_stage(Stage *stage, GError **error)
     for (int i = 0; done && i < stage->programs[0]->image_count; i++)
         done = device->ops->load(device, &stage->programs[0]->images[i]) == 0;
     if (done && allocate_arguments(&trial)) {
-        trial.server = server_new(device, stage->sockets[0],
-                                  &(ServerOptions){.idle_seconds = case_idle_seconds(assignment)});
-        done = make_calls(&trial, wg_random(member_number(stage->job, "seed"), index), error);
+        ServerOptions options = {.idle_seconds = SERVING_FACTOR * assignment->limits.host_seconds,
+                                 .uploads = &trial.uploads};
+        trial.server = server_new(device, stage->sockets[0], &options);
+        done = try_seeds(&trial, stage->job, error);
         server_free(trial.server);
     } else {
         g_autoptr(json_t) report = cpu_device_report(device);

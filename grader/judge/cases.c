@@ -1,89 +1,22 @@
+// From the runs of the cases to a result's verdict, findings and metrics.
 #include "judge/cases.h"
 
-#include <stdatomic.h>
-
-typedef struct {
-    int index;
-    uint64_t size;
-    json_t *evidence, *outcome;
-    GError *error;
-} Run;
+#include "judge/host_work.h"
 
 typedef struct {
     const JudgeRequest *request;
     const Program *program;
-    const char *oracle;
-    int jobs; // for each stage
-    Run *runs;
-    atomic_int waiting; // how many of them, from the first, no thread has taken
 } Batch;
 
-static void run_case(const Batch *batch, Run *run, KeptStage *stage)
+static int by_index(const void *a, const void *b)
 {
-    const JudgeRequest *request = batch->request;
-    g_autoptr(json_t) job = json_pack("{si sI si}", "case", run->index, "seed",
-                                      (json_int_t)request->seed, "jobs", batch->jobs);
-    StageSpec spec = {.command = "judge-case",
-                      .job = job,
-                      .assignment = request->assignment,
-                      .workshop = &request->workshop,
-                      .oracle = batch->oracle,
-                      .programs = {batch->program},
-                      .kept = stage};
-    SandboxOutcome ended[MAX_STAGE_PROGRAMS];
-    run->evidence = stage_run(&spec, ended, &run->error);
-    if (run->evidence)
-        run->outcome = case_outcome(request->assignment, case_at(request->assignment, run->index),
-                                    run->evidence, &ended[0]);
-    g_free(ended[0].output);
-}
-
-// From the end, since courses list their largest cases last.
-static void run_waiting(Batch *batch, KeptStage *stage)
-{
-    for (int index; (index = --batch->waiting) >= 0;)
-        run_case(batch, &batch->runs[index], stage);
-}
-
-static void *help(void *batch)
-{
-    KeptStage stage = {0};
-    run_waiting(batch, &stage);
-    g_free(kept_stage_end(&stage).output);
-    return NULL;
-}
-
-// Gives the number of runs, which counts the efficiency case only if the others pass.
-static int run_all(Batch *batch)
-{
-    const Assignment *assignment = batch->request->assignment;
-    int count = assignment->case_count, jobs = MAX(batch->request->jobs, 1);
-    batch->waiting = count;
-    g_autoptr(GPtrArray) helpers = g_ptr_array_new();
-    for (int i = 1; i < MIN(jobs, count); i++)
-        g_ptr_array_add(helpers, g_thread_try_new("cases", help, batch, NULL));
-    KeptStage stage = {0};
-    run_waiting(batch, &stage);
-    for (guint i = 0; i < helpers->len; i++)
-        if (helpers->pdata[i])
-            g_thread_join(helpers->pdata[i]);
-
-    bool passed = true;
-    for (int i = 0; i < count; i++)
-        passed &= member_flag(batch->runs[i].outcome, "passed");
-    if (passed && assignment->efficiency_case) {
-        batch->runs[count].index = count;
-        batch->jobs = jobs;
-        run_case(batch, &batch->runs[count++], &stage);
-    }
-    g_free(kept_stage_end(&stage).output);
-    return count;
+    return ((const CaseRun *)a)->index - ((const CaseRun *)b)->index;
 }
 
 // Visible cases come before hidden ones, and small before large: the order of use to a student.
 static int by_usefulness(const void *a, const void *b)
 {
-    const Run *x = a, *y = b;
+    const CaseRun *x = a, *y = b;
     int hidden = member_flag(x->outcome, "hidden") - member_flag(y->outcome, "hidden");
     return hidden               ? hidden
            : x->size != y->size ? (x->size > y->size ? 1 : -1)
@@ -109,7 +42,7 @@ static bool repeats(const json_t *finding, const json_t *earlier)
 
 // Keeps each finding once, from the first run that shows it. Remarks on memory traffic come only
 // from the efficiency case, since ragged sizes waste a little whatever the code does.
-static void gather(json_t *findings, const Run *run, const char *severity, bool traffic)
+static void gather(json_t *findings, const CaseRun *run, const char *severity, bool traffic)
 {
     const json_t *found = json_object_get(run->evidence, "findings");
     for (size_t i = 0; i < json_array_size(found); i++) {
@@ -128,7 +61,7 @@ static void gather(json_t *findings, const Run *run, const char *severity, bool 
     }
 }
 
-static bool prints_when_passing(const Run *runs, int count)
+static bool prints_when_passing(const CaseRun *runs, int count)
 {
     for (int i = 0; i < count; i++)
         if (member_flag(runs[i].outcome, "passed") && *member_text(runs[i].outcome, "output"))
@@ -136,7 +69,7 @@ static bool prints_when_passing(const Run *runs, int count)
     return false;
 }
 
-static void set_findings(const Batch *batch, const Run *runs, int count, json_t *result)
+static void set_findings(const Batch *batch, const CaseRun *runs, int count, json_t *result)
 {
     int efficiency = batch->request->assignment->case_count;
     g_autofree char *name = g_path_get_basename(batch->request->source);
@@ -166,15 +99,15 @@ static void set_verdict(json_t *result, const char *verdict, json_t *message)
     json_object_set_new(result, "message", message);
 }
 
-static const Run *first_with(const Run *runs, int count, const char *verdict)
+static const CaseRun *first_with(const CaseRun *runs, int count, const char *verdict)
 {
     for (int i = 0; i < count; i++)
-        if (strcmp(member_text(runs[i].outcome, "outcome"), verdict) == 0)
+        if (runs[i].evidence && strcmp(member_text(runs[i].outcome, "outcome"), verdict) == 0)
             return &runs[i];
     return NULL;
 }
 
-static bool did_nothing(const Run *runs, int count)
+static bool did_nothing(const CaseRun *runs, int count)
 {
     for (int i = 0; i < count; i++)
         if (!member_flag(runs[i].evidence, "untouched") ||
@@ -185,11 +118,11 @@ static bool did_nothing(const Run *runs, int count)
     return true;
 }
 
-static void decide(const Assignment *assignment, const Run *runs, int count, json_t *result)
+static void decide(const Assignment *assignment, const CaseRun *runs, int count, json_t *result)
 {
     static const char *const gravest_first[] = {"needs-review", "unsafe", "crash", "timeout",
                                                 "wrong-answer"};
-    const Run *worst = NULL;
+    const CaseRun *worst = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(gravest_first) && !worst; i++)
         worst = first_with(runs, count, gravest_first[i]);
     if (!worst) {
@@ -201,9 +134,9 @@ static void decide(const Assignment *assignment, const Run *runs, int count, jso
                     json_textf("%s writes no output yet. Fill in the TODOs.", assignment->name));
         return;
     }
-    int failed = 0;
+    int failed = 0, not_run = 0;
     for (int i = 0; i < count; i++)
-        failed += !member_flag(runs[i].outcome, "passed");
+        failed += !member_flag(runs[i].outcome, "passed"), not_run += !runs[i].evidence;
     const char *verdict = member_text(worst->outcome, "outcome");
     const char *pattern = cases_pattern(assignment, json_object_get(result, "cases"));
     if (strcmp(verdict, "needs-review") == 0)
@@ -217,6 +150,12 @@ static void decide(const Assignment *assignment, const Run *runs, int count, jso
         set_verdict(result, verdict,
                     json_string("Every case passes, but it fails at the size where efficiency is "
                                 "measured."));
+    else if (not_run)
+        set_verdict(
+            result, verdict,
+            json_textf("%d of %d cases fail. Of those, %d %s not run, because smaller cases "
+                       "hung.",
+                       failed, assignment->case_count, not_run, not_run == 1 ? "was" : "were"));
     else
         set_verdict(result, verdict,
                     json_textf("%d of %d cases %s.%s%s", failed, assignment->case_count,
@@ -224,7 +163,7 @@ static void decide(const Assignment *assignment, const Run *runs, int count, jso
                                pattern ? pattern : ""));
 }
 
-static void set_efficiency(const Assignment *assignment, const Run *run, json_t *result)
+static void set_efficiency(const CaseRun *run, json_t *result)
 {
     json_object_set(result, "efficiency_case", run->outcome);
     if (!member_flag(run->outcome, "passed"))
@@ -232,23 +171,10 @@ static void set_efficiency(const Assignment *assignment, const Run *run, json_t 
     json_t *metrics = json_object_get(run->evidence, "metrics");
     json_object_set(result, "metrics", metrics);
     json_object_set(result, "lines", json_object_get(run->evidence, "lines"));
-
-    double inputs = 0, copied = member_number(metrics, "device_to_host_bytes");
-    for (int i = 0; i < assignment->argument_count; i++)
-        if (assignment->arguments[i].role == ROLE_INPUT ||
-            assignment->arguments[i].role == ROLE_INOUT)
-            inputs += assignment->efficiency_case->bindings[i].bytes;
-    if (inputs > 0 && copied > inputs / 2)
-        set_verdict(
-            result, "needs-review",
-            json_textf("The output is right, but %.0f bytes are copied to the host, or put in "
-                       "pinned or managed memory, and the inputs have %.0f. The work may be done "
-                       "there, so a person must look. Remove any large debugging copy.",
-                       copied, inputs));
 }
 
 // The largest visible case makes the best picture: a failing one if any fails.
-static void set_pictures(const Run *runs, int count, json_t *result)
+static void set_pictures(const CaseRun *runs, int count, json_t *result)
 {
     for (int i = 0; i < count; i++) {
         json_t *pictures = json_object_get(runs[i].evidence, "pictures");
@@ -257,10 +183,11 @@ static void set_pictures(const Run *runs, int count, json_t *result)
     }
 }
 
-static void conclude(const Batch *batch, Run *runs, int count, json_t *result)
+static void conclude(const Batch *batch, CaseRun *runs, int count, json_t *result)
 {
     const Assignment *assignment = batch->request->assignment;
     json_t *cases = json_array();
+    qsort(runs, assignment->case_count, sizeof *runs, by_index);
     for (int i = 0; i < assignment->case_count; i++)
         json_array_append(cases, runs[i].outcome);
     json_object_set_new(result, "cases", cases);
@@ -270,7 +197,10 @@ static void conclude(const Batch *batch, Run *runs, int count, json_t *result)
         json_object_set_new(runs[i].outcome, "rank", json_integer(i));
     decide(assignment, runs, count, result);
     if (count > assignment->case_count)
-        set_efficiency(assignment, &runs[count - 1], result);
+        set_efficiency(&runs[count - 1], result);
+    json_t *host_work = host_work_reason(assignment, runs, count);
+    if (host_work)
+        set_verdict(result, "needs-review", host_work);
     program_locate(batch->program, &batch->request->workshop, json_object_get(result, "lines"));
     set_findings(batch, runs, count, result);
     set_pictures(runs, count, result);
@@ -279,24 +209,9 @@ static void conclude(const Batch *batch, Run *runs, int count, json_t *result)
 bool cases_judge(const JudgeRequest *request, const Program *program, const char *oracle,
                  json_t *result, GError **error)
 {
-    const Assignment *assignment = request->assignment;
-    int count = assignment->case_count;
-    g_autofree Run *runs = OWNED_NEW(Run, count + 1);
-    for (int i = 0; i < count; i++)
-        runs[i] = (Run){.index = i, .size = case_values(assignment, &assignment->cases[i])};
-    Batch batch = {request, program, oracle, .jobs = 1, .runs = runs};
-    count = run_all(&batch);
-
-    bool sound = true;
-    for (int i = 0; sound && i < count; i++)
-        if (runs[i].error)
-            sound = fail_fault(error, "%s", runs[i].error->message);
-    if (sound)
-        conclude(&batch, runs, count, result);
-    for (int i = 0; i < count; i++) {
-        json_decref(runs[i].evidence);
-        json_decref(runs[i].outcome);
-        g_clear_error(&runs[i].error);
-    }
-    return sound;
+    g_autoptr(GArray) runs = case_runs(request, program, oracle, error);
+    if (runs)
+        conclude(&(Batch){request, program}, &g_array_index(runs, CaseRun, 0), (int)runs->len,
+                 result);
+    return runs != NULL;
 }

@@ -11,17 +11,32 @@ bool cases_judge(const JudgeRequest *request, const Program *program, const char
                  json_t *result, GError **error);
 
 // The work of the stage. Its job is {"case", "seed", "jobs"}, where the index past the last case
-// stands for the efficiency case.
+// stands for the efficiency case. With "skip_first" it makes only the second call. With "seeds" and
+// "work" it goes on to further seeds, as case_runs_reseeded() describes.
 json_t *case_stage(Stage *stage, GError **error);
 
 const Case *case_at(const Assignment *assignment, int index);
 
-// How long a program may keep the judge waiting without using the processor.
-double case_idle_seconds(const Assignment *assignment);
+// For one case's host code.
+typedef struct {
+    double processor_seconds, sleep_seconds;
+    bool shortened; // since a smaller case hung
+} HostLimits;
+
+HostLimits case_host_limits(const Assignment *assignment, bool after_hang);
 
 // The case as results list it, from what its stage saw and how its program ended.
-json_t *case_outcome(const Assignment *assignment, const Case *of, const json_t *evidence,
-                     const SandboxOutcome *ended);
+json_t *case_outcome(const Assignment *assignment, const Case *of, HostLimits limits,
+                     const json_t *evidence, const SandboxOutcome *ended);
+
+// The same for a case that is left out because smaller ones hung.
+json_t *case_not_run(const Assignment *assignment, const Case *of);
+
+// Whether it failed at a limit on time or instructions, whatever its verdict.
+bool case_hung(const json_t *evidence, const SandboxOutcome *ended);
+
+// The first error finding of that kind or, with NULL, of any. NULL if there is none.
+const json_t *case_error(const json_t *evidence, const char *kind);
 
 // What the failing cases' sizes have in common, as a sentence, or NULL. Hidden cases are left out.
 const char *cases_pattern(const Assignment *assignment, const json_t *cases);

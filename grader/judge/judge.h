@@ -6,7 +6,14 @@
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } DeviceChoice;
 
-typedef struct {
+typedef struct JudgeRequest JudgeRequest;
+
+// Told of the smallest visible case that fails, on any thread, if larger ones have yet to finish.
+// `error` is that case's first error finding, or NULL.
+typedef void FailureListener(const JudgeRequest *request, const json_t *outcome,
+                             const json_t *error);
+
+struct JudgeRequest {
     const Assignment *assignment;
     const char *source;
     uint32_t seed;
@@ -14,8 +21,9 @@ typedef struct {
     const char *gpu_model; // time on no other model; NULL for any
     Workshop workshop;
     int jobs;
-    const json_t *earlier; // a stored result to build on, if its key still holds; may be NULL
-} JudgeRequest;
+    const json_t *earlier;       // a stored result to build on, if its key still holds; may be NULL
+    FailureListener *on_failure; // may be NULL
+};
 
 // Never NULL: a fault of ours is the verdict grader-error. What the CPU device found is cached by
 // all that it depends on, so a later call adds only what is owed, such as a GPU's timing.

@@ -16,7 +16,8 @@ Grid grid_of(const Workload *workload, int index)
                   .before = workload->before[index],
                   .got = workload->got[index],
                   .want = input ? workload->before[index] : workload->want[index],
-                  .tolerance = input ? (WgTolerance){0, 0} : workload->of->tolerance,
+                  .tolerance = input ? (WgTolerance){0, 0}
+                                     : result_tolerance(workload->assignment, workload->of, index),
                   .rows = binding->count / columns,
                   .columns = columns,
                   .count = binding->count,

@@ -1,8 +1,8 @@
 // Builds and calls an assignment's own C code. It is the instructor's, so it is trusted.
 #include <dlfcn.h>
-#include <glib/gstdio.h>
 
-#include "judge/workload.h"
+#include "compile/cache.h"
+#include "judge/course_fault.h"
 
 struct Oracle {
     void *library;
@@ -71,13 +71,20 @@ static void declare(const Assignment *assignment, Piece piece, GString *header, 
                            values->str + 2);
 }
 
-static bool build_in(const char *folder, const Assignment *assignment, const char *flags,
-                     GError **error)
+typedef struct {
+    const Assignment *assignment;
+    const char *flags;
+} Recipe;
+
+static bool build_in(const char *folder, void *data, GError **error)
 {
-    g_autofree char *line = g_strconcat("cc -std=gnu11 -fPIC -shared -Wl,-Bsymbolic -Wl,-z,defs "
-                                        "-fno-strict-aliasing -ffp-contract=off -include "
-                                        "signature.h -o oracle.so wrappers.c ",
-                                        flags, NULL);
+    const Assignment *assignment = ((const Recipe *)data)->assignment;
+    const char *flags = ((const Recipe *)data)->flags;
+    g_autofree char *line =
+        g_strconcat("cc -std=gnu11 -g1 -fPIC -shared -Wl,-Bsymbolic -Wl,-z,defs "
+                    "-fno-strict-aliasing -ffp-contract=off -include "
+                    "signature.h -o oracle.so wrappers.c ",
+                    flags, NULL);
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
     g_strv_builder_addv(command, (const char **)words);
@@ -112,24 +119,11 @@ static char *build(const Assignment *assignment, const Workshop *workshop, const
     g_autofree char *hash = oracle_hash(assignment, error);
     if (!hash)
         return NULL;
-    g_autofree char *name =
-        g_strdup_printf("%.32s-%.16s-%x.so", hash, tool_identity(), g_str_hash(flags));
-    g_autofree char *shelf = g_build_filename(workshop->cache, "oracles", NULL);
-    g_autofree char *path = g_build_filename(shelf, name, NULL);
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
-        return g_steal_pointer(&path);
-
-    g_autofree char *folder = g_build_filename(shelf, "building-XXXXXX", NULL);
-    if (g_mkdir_with_parents(shelf, 0777) != 0 || !g_mkdtemp(folder)) {
-        fail_fault(error, "cannot write in %s: %s", shelf, g_strerror(errno));
-        return NULL;
-    }
-    g_autofree char *built = g_build_filename(folder, "oracle.so", NULL);
-    bool done = build_in(folder, assignment, flags, error) &&
-                (g_rename(built, path) == 0 ||
-                 fail_fault(error, "cannot write %s: %s", path, g_strerror(errno)));
-    remove_tree(folder);
-    return done ? g_steal_pointer(&path) : NULL;
+    g_autofree char *all = g_strjoin(" ", hash, tool_identity(), flags, NULL);
+    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
+    g_autofree char *folder =
+        cache_entry(workshop, "oracles", key, build_in, &(Recipe){assignment, flags}, error);
+    return folder ? g_build_filename(folder, "oracle.so", NULL) : NULL;
 }
 
 char *oracle_build(const Assignment *assignment, const Workshop *workshop, GError **error)
@@ -159,6 +153,11 @@ Oracle *oracle_open(const char *path, GError **error)
     return oracle;
 }
 
+void oracle_watch(const Oracle *oracle)
+{
+    course_fault_watch(dlsym(oracle->library, PIECES[SOLVE].wrapper));
+}
+
 bool oracle_prepares(const Oracle *oracle)
 {
     return oracle->prepare != NULL;
@@ -171,17 +170,24 @@ bool oracle_accepts(const Oracle *oracle)
 
 void oracle_solve(const Oracle *oracle, void *const *arguments)
 {
+    course_fault_running(PIECES[SOLVE].file);
     oracle->solve(arguments);
+    course_fault_running(NULL);
 }
 
 void oracle_prepare(const Oracle *oracle, void *const *arguments)
 {
+    course_fault_running(PIECES[PREPARE].file);
     oracle->prepare(arguments);
+    course_fault_running(NULL);
 }
 
 bool oracle_accept(const Oracle *oracle, void *const *arguments, void *const *wanted)
 {
-    return oracle->accept(arguments, wanted) != 0;
+    course_fault_running(PIECES[ACCEPT].file);
+    bool accepted = oracle->accept(arguments, wanted) != 0;
+    course_fault_running(NULL);
+    return accepted;
 }
 
 void oracle_free(Oracle *oracle)

@@ -16,27 +16,57 @@ static bool is(const json_t *object, const char *key, const char *value)
     return strcmp(member_text(object, key), value) == 0;
 }
 
-// The first error finding of that kind or, with NULL, of any.
-static json_t *error_message(const json_t *evidence, const char *kind)
+HostLimits case_host_limits(const Assignment *assignment, bool after_hang)
+{
+    // What is left after a hang is still many times what host code needs to launch its kernels.
+    double processor = assignment->limits.host_seconds, sleep = stage_sleep_seconds(assignment);
+    return after_hang ? (HostLimits){MAX(processor / 3, 1), MAX(sleep / 24, 0.5), true}
+                      : (HostLimits){processor, sleep, false};
+}
+
+const json_t *case_error(const json_t *evidence, const char *kind)
 {
     const json_t *findings = json_object_get(evidence, "findings");
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         if (is(finding, "severity", "error") && (!kind || is(finding, "kind", kind)))
-            return json_text(member_text(finding, "message"));
+            return finding;
     }
     return NULL;
 }
 
-static Ruling rule_on_ending(const Assignment *assignment, const json_t *evidence,
+static json_t *error_message(const json_t *evidence, const char *kind)
+{
+    const json_t *error = case_error(evidence, kind);
+    return error ? json_text(member_text(error, "message")) : NULL;
+}
+
+bool case_hung(const json_t *evidence, const SandboxOutcome *ended)
+{
+    return !member_flag(evidence, "passed") &&
+           (is(evidence, "state", "exhausted") || is(evidence, "served", "idle") ||
+            ended->ending == ENDED_TIME || ended->ending == ENDED_STOPPED);
+}
+
+static json_t *out_of_time(HostLimits limits, int which)
+{
+    const char *note = limits.shortened ? " The limit is lower since a smaller case hung." : "";
+    return which == TIME_ASLEEP
+               ? json_textf("The host code waited for %g s and did not return. Does it sleep, or "
+                            "wait for something that never comes?%s",
+                            limits.sleep_seconds, note)
+               : json_textf("The host code used more than %g s of processor time. Does a loop "
+                            "never end?%s",
+                            limits.processor_seconds, note);
+}
+
+static Ruling rule_on_ending(const Assignment *assignment, HostLimits host, const json_t *evidence,
                              const SandboxOutcome *ended)
 {
     const Limits *limits = &assignment->limits;
     switch (ended->ending) {
     case ENDED_TIME:
-        return (Ruling){"timeout", json_textf("The host code used more than %g s of processor "
-                                              "time. Does a loop never end?",
-                                              limits->host_seconds)};
+        return (Ruling){"timeout", out_of_time(host, ended->code)};
     case ENDED_OUTPUT:
         return (Ruling){"crash", json_textf("The program printed more than %d MiB.",
                                             PROGRAM_OUTPUT_BYTES >> 20)};
@@ -67,7 +97,7 @@ static Ruling rule_on_ending(const Assignment *assignment, const json_t *evidenc
 
 // A device's fault comes before the exit that an error check makes of it: the cause, not the
 // effect.
-static Ruling rule(const Assignment *assignment, const json_t *evidence,
+static Ruling rule(const Assignment *assignment, HostLimits limits, const json_t *evidence,
                    const SandboxOutcome *ended)
 {
     if (member_flag(evidence, "passed"))
@@ -78,14 +108,14 @@ static Ruling rule(const Assignment *assignment, const json_t *evidence,
         return (Ruling){"timeout",
                         error_message(evidence, "timeout") ?: error_message(evidence, "deadlock")};
     bool closed = is(evidence, "served", "closed");
-    if (member_flag(evidence, "unsafe") && (!closed || ended->ending == ENDED_EXIT))
+    bool asleep = ended->ending == ENDED_TIME && ended->code == TIME_ASLEEP;
+    if (member_flag(evidence, "unsafe") && (!closed || ended->ending == ENDED_EXIT || asleep))
         return (Ruling){"unsafe", error_message(evidence, NULL)};
     if (closed)
-        return rule_on_ending(assignment, evidence, ended);
+        return rule_on_ending(assignment, limits, evidence, ended);
     if (is(evidence, "served", "idle"))
-        return (Ruling){"timeout", json_textf("The host code did not return within %g s. Does it "
-                                              "sleep, wait for input, or loop for ever?",
-                                              case_idle_seconds(assignment))};
+        return (Ruling){"timeout", json_string("The host code kept making CUDA calls and did not "
+                                               "return. Does a loop never end?")};
     if (is(evidence, "served", "junk"))
         return (Ruling){"crash", json_string("The program wrote junk to its channel to the device. "
                                              "Does host code write past the end of an array?")};
@@ -107,23 +137,36 @@ static json_t *parameters(const Assignment *assignment, const Case *of)
     return values;
 }
 
-json_t *case_outcome(const Assignment *assignment, const Case *of, const json_t *evidence,
-                     const SandboxOutcome *ended)
+// Takes over the ruling's message.
+static json_t *listed(const Assignment *assignment, const Case *of, Ruling ruling,
+                      const json_t *evidence, const char *printed)
 {
-    Ruling ruling = rule(assignment, evidence, ended);
-    bool passed = member_flag(evidence, "passed");
-    if (!passed && member_number(evidence, "calls") > 1) {
-        g_autoptr(json_t) first = ruling.message;
-        ruling.message = json_textf("The first call was right, but a second, on new inputs, was "
-                                    "not. Is something left over from the first? %s",
-                                    first ? json_string_value(first) : "");
-    }
-    g_autofree char *output = g_strndup(ended->output ? ended->output : "", KEPT_OUTPUT_BYTES);
+    g_autofree char *output = g_strndup(printed ? printed : "", KEPT_OUTPUT_BYTES);
     return json_pack("{ss so sb si sb ss so? so sO?}", "label", of->label, "parameters",
                      parameters(assignment, of), "hidden", of->hidden, "weight",
-                     !member_flag(evidence, "trivial"), "passed", passed, "outcome", ruling.verdict,
-                     "message", ruling.message, "output", json_text(output), "mismatch",
-                     json_object_get(evidence, "mismatch"));
+                     !member_flag(evidence, "trivial"), "passed", member_flag(evidence, "passed"),
+                     "outcome", ruling.verdict, "message", ruling.message, "output",
+                     json_text(output), "mismatch", json_object_get(evidence, "mismatch"));
+}
+
+json_t *case_outcome(const Assignment *assignment, const Case *of, HostLimits limits,
+                     const json_t *evidence, const SandboxOutcome *ended)
+{
+    Ruling ruling = rule(assignment, limits, evidence, ended);
+    if (member_flag(evidence, "left_over")) {
+        g_autoptr(json_t) first = ruling.message;
+        ruling.message = json_textf("The first call was right, but a second, on new inputs, was "
+                                    "not. A new run of the program gets those inputs right, so "
+                                    "is something left over from the first call? %s",
+                                    first ? json_string_value(first) : "");
+    }
+    return listed(assignment, of, ruling, evidence, ended->output);
+}
+
+json_t *case_not_run(const Assignment *assignment, const Case *of)
+{
+    Ruling ruling = {"timeout", json_string("It was not run, because smaller cases hung.")};
+    return listed(assignment, of, ruling, NULL, NULL);
 }
 
 // Whether the case's whole-number scalars are all equal, or all multiples of `factor`.

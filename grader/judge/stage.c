@@ -6,6 +6,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
+#include "compile/cache.h"
+#include "judge/course_fault.h"
+
 // The stage's descriptors: a memory file each way, then a socket for each program.
 enum { JOB_FD = FIRST_STAGE_FD, EVIDENCE_FD, FIRST_SOCKET_FD };
 enum { DESCRIPTORS = FIRST_SOCKET_FD - JOB_FD + MAX_STAGE_PROGRAMS };
@@ -31,10 +35,18 @@ static double wall_seconds(const StageSpec *spec)
     return spec->wall_seconds ? spec->wall_seconds : DEFAULT_WALL_SECONDS;
 }
 
+double stage_sleep_seconds(const Assignment *assignment)
+{
+    return 4 * assignment->limits.host_seconds;
+}
+
 static Sandbox *start_program(const StageSpec *spec, const Program *program, int socket,
-                              GError **error)
+                              const Sandbox *stage, GError **error)
 {
     const Limits *limits = &spec->assignment->limits;
+    // A stage with a GPU sleeps too, while it waits for the lock. It has a watchdog instead.
+    double sleep_seconds =
+        spec->gpu ? 0 : spec->sleep_seconds ?: stage_sleep_seconds(spec->assignment);
     SandboxSpec sandbox = {
         .argv = (const char *[]){program->executable, NULL},
         .readable = (const char *[]){program->executable, NULL},
@@ -43,12 +55,15 @@ static Sandbox *start_program(const StageSpec *spec, const Program *program, int
         .descriptor_count = 1,
         .limits = {.cpu_seconds = spec->host_seconds ? spec->host_seconds : limits->host_seconds,
                    .wall_seconds = wall_seconds(spec) + 2 * GRACE_SECONDS,
+                   .sleep_seconds = sleep_seconds,
                    .memory_bytes = limits->memory_bytes,
                    .file_bytes = 64 * MIB,
                    .output_bytes = PROGRAM_OUTPUT_BYTES,
                    .processes = PROGRAM_PROCESSES},
         .unconfined = spec->workshop->unconfined,
-        .demoted = true};
+        .awaited = stage,
+        .demoted = true,
+        .fenced = true};
     return sandbox_start(&sandbox, error);
 }
 
@@ -99,7 +114,7 @@ static SandboxOutcome await_stage(const StageSpec *spec, Sandbox *own)
 {
     if (own)
         return sandbox_wait(own);
-    if (kept_stage_answered(spec->kept, wall_seconds(spec)))
+    if (kept_stage_answered(spec->kept, wall_seconds(spec), spec->cancelled))
         return (SandboxOutcome){.ending = ENDED_EXIT};
     SandboxOutcome outcome = kept_stage_end(spec->kept);
     if (outcome.ending == ENDED_STOPPED)
@@ -113,7 +128,11 @@ static json_t *collect(const StageSpec *spec, Sandbox *own, int descriptor, GErr
     g_autofree char *output = outcome.output;
     json_t *evidence =
         outcome.ending == ENDED_EXIT && outcome.code == 0 ? read_json(descriptor) : NULL;
-    if (!evidence)
+    g_autofree char *course_fault =
+        !evidence && output ? course_fault_explain(output, spec->oracle, spec->assignment) : NULL;
+    if (course_fault)
+        fail_fault(error, "%s", course_fault);
+    else if (!evidence)
         fail_fault(error, "%s %s (%d). %.4000s", spec->command,
                    outcome.ending == ENDED_SIGNAL ? "died of a signal"
                    : outcome.ending == ENDED_TIME ? "ran out of time"
@@ -130,54 +149,86 @@ static bool killed_from_outside(const SandboxOutcome *outcome)
            (code == SIGINT || code == SIGTERM || code == SIGHUP || code == SIGKILL);
 }
 
+static bool ended_by_itself(const SandboxOutcome *outcome, GError **error)
+{
+    if (outcome->ending == ENDED_FAULT)
+        return fail_fault(error, "the sandbox failed: %.1000s", outcome->output);
+    if (outcome->ending == ENDED_TIME && outcome->code == TIME_WALL)
+        return fail_fault(error, "the program was given too little of the machine to finish");
+    return !killed_from_outside(outcome) ||
+           fail_fault(error, "something else stopped the program (%s)", g_strsignal(outcome->code));
+}
+
+// They were whole when the cache gave them out, but that may be minutes ago.
+static bool files_are_whole(const StageSpec *spec, GError **error)
+{
+    g_autofree char *oracle = g_path_get_dirname(spec->oracle);
+    bool whole = cache_entry_whole(oracle);
+    for (int i = 0; i < MAX_STAGE_PROGRAMS && spec->programs[i]; i++)
+        whole = whole && cache_entry_whole(spec->programs[i]->folder);
+    return whole || fail_fault(error, "the cache %s was damaged during the run. Run it again.",
+                               spec->workshop->cache);
+}
+
+// `ends` has each program's end of its socket. Gives the evidence, before it is checked.
+static json_t *run_together(const StageSpec *spec, Sandbox *own, int *ends, int descriptor,
+                            SandboxOutcome *outcomes, GError **error)
+{
+    Sandbox *programs[MAX_STAGE_PROGRAMS] = {NULL};
+    const Sandbox *stage = own ?: spec->kept->sandbox;
+    bool ready = true;
+    for (int i = 0; i < MAX_STAGE_PROGRAMS && spec->programs[i]; i++) {
+        ready =
+            ready && (programs[i] = start_program(spec, spec->programs[i], ends[i], stage, error));
+        close_once(&ends[i]); // the stage must see it close when the program ends
+    }
+    json_t *evidence = collect(spec, own, descriptor, ready ? error : NULL);
+    if (!ready)
+        g_clear_pointer(&evidence, json_decref);
+
+    // A program that kept the stage waiting will not leave by itself either.
+    double grace = evidence && !member_flag(evidence, "idle") ? GRACE_SECONDS : 0;
+    for (int i = 0; i < MAX_STAGE_PROGRAMS && programs[i]; i++) {
+        sandbox_stop(programs[i], grace);
+        outcomes[i] = sandbox_wait(programs[i]);
+        if (evidence && !ended_by_itself(&outcomes[i], error))
+            g_clear_pointer(&evidence, json_decref);
+    }
+    return evidence;
+}
+
 json_t *stage_run(const StageSpec *spec, SandboxOutcome outcomes[MAX_STAGE_PROGRAMS],
                   GError **error)
 {
     int descriptors[DESCRIPTORS] = {memfd_create("job", MFD_CLOEXEC),
                                     memfd_create("evidence", MFD_CLOEXEC)};
-    int count = 2;
+    int count = 2, ends[MAX_STAGE_PROGRAMS];
     g_autoptr(json_t) job = envelope(spec);
     bool ready = (descriptors[1] >= 0 && send_json(descriptors[0], job)) ||
                  fail_fault(error, "cannot pass the job on: %s", g_strerror(errno));
-
-    Sandbox *programs[MAX_STAGE_PROGRAMS] = {NULL};
-    for (int i = 0; ready && i < MAX_STAGE_PROGRAMS && spec->programs[i]; i++) {
-        int ends[2];
-        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    for (int i = 0; i < MAX_STAGE_PROGRAMS; i++) {
+        int pair[2] = {-1, -1};
+        outcomes[i] = (SandboxOutcome){.ending = ENDED_STOPPED};
+        if (ready && spec->programs[i] &&
+            socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
             ready = fail_fault(error, "cannot make a socket: %s", g_strerror(errno));
-            break;
-        }
-        descriptors[count++] = ends[0];
-        programs[i] = start_program(spec, spec->programs[i], ends[1], error);
-        close(ends[1]);
-        ready = programs[i] != NULL;
+        if (pair[0] >= 0)
+            descriptors[count++] = pair[0];
+        ends[i] = pair[1];
     }
     Sandbox *own = NULL;
     ready = ready && start_stage(spec, descriptors, count, &own, error);
     while (count > 2) // each side must see the other's end close
         close(descriptors[--count]);
-    json_t *evidence = ready ? collect(spec, own, descriptors[1], error) : NULL;
+    g_autoptr(json_t) evidence =
+        ready ? run_together(spec, own, ends, descriptors[1], outcomes, error) : NULL;
+    for (int i = 0; i < MAX_STAGE_PROGRAMS; i++)
+        close_once(&ends[i]);
     close(descriptors[0]);
     close(descriptors[1]);
-
-    // A program that kept the stage waiting will not leave by itself either.
-    double grace = evidence && !member_flag(evidence, "idle") ? GRACE_SECONDS : 0;
-    for (int i = 0; i < MAX_STAGE_PROGRAMS; i++) {
-        outcomes[i] = (SandboxOutcome){.ending = ENDED_STOPPED};
-        if (!programs[i])
-            continue;
-        sandbox_stop(programs[i], grace);
-        outcomes[i] = sandbox_wait(programs[i]);
-        if (outcomes[i].ending == ENDED_FAULT && evidence) {
-            g_clear_pointer(&evidence, json_decref);
-            fail_fault(error, "the sandbox failed: %.1000s", outcomes[i].output);
-        } else if (killed_from_outside(&outcomes[i]) && evidence) {
-            g_clear_pointer(&evidence, json_decref);
-            fail_fault(error, "something else stopped the program (%s)",
-                       g_strsignal(outcomes[i].code));
-        }
-    }
-    return evidence;
+    return evidence && (member_flag(evidence, "passed") || files_are_whole(spec, error))
+               ? g_steal_pointer(&evidence)
+               : NULL;
 }
 
 static bool enter(Stage *stage, const json_t *job, GError **error)
@@ -194,6 +245,8 @@ static bool enter(Stage *stage, const json_t *job, GError **error)
     if (!stage->assignment)
         return false;
     stage->oracle = oracle_open(member_text(job, "oracle"), error);
+    if (stage->oracle)
+        oracle_watch(stage->oracle);
     const json_t *folders = json_object_get(job, "programs");
     for (size_t i = 0; stage->oracle && i < json_array_size(folders); i++) {
         stage->sockets[i] = FIRST_SOCKET_FD + i;

@@ -20,14 +20,19 @@ typedef struct {
     const Assignment *assignment;
     const Workshop *workshop;
     const char *oracle;                          // from oracle_build()
-    const Program *programs[MAX_STAGE_PROGRAMS]; // the second may be NULL
-    double host_seconds;            // each program's processor time; 0 for the assignment's limit
-    bool gpu;                       // the stage, never a program, may use the GPU
+    const Program *programs[MAX_STAGE_PROGRAMS]; // either may be NULL
+    double host_seconds;  // each program's processor time; 0 for the assignment's limit
+    double sleep_seconds; // and its sleep, where there is no GPU; 0 for stage_sleep_seconds()
+    bool gpu;             // the stage, never a program, may use the GPU
     const char *const *environment; // the stage's; may be NULL
     const char *const *readable;    // more paths for the stage to see; may be NULL
     double wall_seconds;            // for the stage and its programs; 0 for half an hour
     KeptStage *kept;                // the stage to use again and keep; may be NULL
+    const atomic_bool *cancelled;   // once true, a kept stage's job fails at once; may be NULL
 } StageSpec;
+
+// How long a program may sleep while its stage has nothing to do.
+double stage_sleep_seconds(const Assignment *assignment);
 
 // Gives the stage's evidence, or NULL for a fault of ours. `outcomes` receives how each program
 // ended, and the caller frees their output in either case. Evidence with "idle": true has the

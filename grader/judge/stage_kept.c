@@ -12,7 +12,7 @@
 
 #include "base/descriptor.h"
 
-enum { MAX_JOB_DESCRIPTORS = 8 };
+enum { MAX_JOB_DESCRIPTORS = 8, WAKE_EVERY_MS = 50 };
 
 static bool start(KeptStage *kept, SandboxSpec spec, GError **error)
 {
@@ -39,13 +39,13 @@ bool kept_stage_ask(KeptStage *kept, SandboxSpec spec, GError **error)
     return true;
 }
 
-bool kept_stage_answered(KeptStage *kept, double wall_seconds)
+bool kept_stage_answered(KeptStage *kept, double wall_seconds, const atomic_bool *cancelled)
 {
     struct pollfd answer = {kept->control, POLLIN, 0};
-    int ready, none;
-    do
-        ready = poll(&answer, 1, (int)(wall_seconds * 1000));
-    while (ready < 0 && errno == EINTR);
+    AwakeClock clock = {0};
+    int ready = 0, none;
+    while (ready <= 0 && awake_seconds(&clock) < wall_seconds && !(cancelled && *cancelled))
+        ready = poll(&answer, 1, WAKE_EVERY_MS);
     if (ready <= 0)
         sandbox_stop(kept->sandbox, 0);
     return ready > 0 && receive_byte(kept->control, &none) == 0;

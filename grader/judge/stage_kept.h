@@ -2,6 +2,8 @@
 // next job on the same programs: it forks for each, and no job sees what another left in memory.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "sandbox/sandbox.h"
 
 // The first descriptor that a stage is given. A kept stage has its control socket there.
@@ -16,8 +18,9 @@ typedef struct {
 // Hands over one job's descriptors, and starts the stage from `spec` if it is not running.
 bool kept_stage_ask(KeptStage *kept, SandboxSpec spec, GError **error);
 
-// Whether the job ended well in time. If not, kept_stage_end says how it did.
-bool kept_stage_answered(KeptStage *kept, double wall_seconds);
+// Whether the job ended well in time. If not, kept_stage_end says how it did. `cancelled` may be
+// NULL.
+bool kept_stage_answered(KeptStage *kept, double wall_seconds, const atomic_bool *cancelled);
 
 // The caller frees the outcome's output.
 SandboxOutcome kept_stage_end(KeptStage *kept);

@@ -2,28 +2,59 @@
 
 #include <math.h>
 
+#include "judge/course_fault.h"
 #include "judge/mismatch.h"
 
-Workload *workload_new(const Assignment *assignment, const Case *of, const Oracle *oracle)
+// Scratch is counted in bytes, and may hold any type, so it must start where any can.
+static uint64_t room_for(const Workload *workload, int index)
+{
+    uint64_t bytes = workload->of->bindings[index].bytes, unit = _Alignof(max_align_t);
+    bool scratch = workload->assignment->arguments[index].role == ROLE_SCRATCH;
+    return scratch ? (bytes + unit - 1) / unit * unit : bytes;
+}
+
+static Workload *allocate(const Assignment *assignment, const Case *of, const Oracle *oracle,
+                          bool guard_starts)
 {
     Workload *workload = g_new(Workload, 1);
     *workload = (Workload){.assignment = assignment, .of = of, .oracle = oracle};
     for (int i = 0; i < assignment->argument_count; i++) { // a scalar has no bytes, and gets NULL
         workload->before[i] = g_malloc0(of->bindings[i].bytes);
-        workload->want[i] = g_malloc0(of->bindings[i].bytes);
-        workload->got[i] = g_malloc0(of->bindings[i].bytes);
+        workload->want[i] = guarded_new(room_for(workload, i), guard_starts);
+        workload->got[i] = guarded_new(room_for(workload, i), guard_starts);
     }
     return workload;
 }
 
+Workload *workload_new(const Assignment *assignment, const Case *of, const Oracle *oracle)
+{
+    return allocate(assignment, of, oracle, false);
+}
+
+Workload *workload_new_guarding_starts(const Assignment *assignment, const Case *of,
+                                       const Oracle *oracle)
+{
+    return allocate(assignment, of, oracle, true);
+}
+
 void workload_free(Workload *workload)
 {
-    for (int i = 0; workload && i < MAX_ARGUMENTS; i++) {
+    for (int i = 0; workload && i < workload->assignment->argument_count; i++) {
         g_free(workload->before[i]);
-        g_free(workload->want[i]);
-        g_free(workload->got[i]);
+        guarded_free(workload->want[i], room_for(workload, i));
+        guarded_free(workload->got[i], room_for(workload, i));
     }
     g_free(workload);
+}
+
+WgTolerance result_tolerance(const Assignment *assignment, const Case *of, int index)
+{
+    for (int i = 0; assignment->arguments[index].type < WG_FLOAT && i < assignment->argument_count;
+         i++)
+        if (argument_is_result(&assignment->arguments[i]) &&
+            assignment->arguments[i].type >= WG_FLOAT)
+            return (WgTolerance){0, 0};
+    return of->tolerance;
 }
 
 uint64_t scalar_word(WgType type, double value)
@@ -48,6 +79,23 @@ static void *const *lay_out(const Workload *workload, void *const *arrays, Call 
     return call->pointers;
 }
 
+static void copy_arrays(const Workload *workload, void *const *to, void *const *from)
+{
+    for (int i = 0; i < workload->assignment->argument_count; i++)
+        if (to[i])
+            memcpy(to[i], from[i], workload->of->bindings[i].bytes);
+}
+
+// Runs the course's code on a copy of `before`, in `want`.
+static void run_on_copy(Workload *workload, void (*code)(const Oracle *, void *const *))
+{
+    Call call;
+    copy_arrays(workload, workload->want, workload->before);
+    course_fault_arrays(workload);
+    code(workload->oracle, lay_out(workload, workload->want, &call));
+    course_fault_arrays(NULL);
+}
+
 void workload_fill(Workload *workload, uint64_t seed)
 {
     for (int i = 0; i < workload->assignment->argument_count; i++) {
@@ -59,23 +107,15 @@ void workload_fill(Workload *workload, uint64_t seed)
         else if (argument->role != ROLE_SCALAR)
             wg_poison(workload->before[i], argument->type, binding->count, wg_random(seed, i));
     }
-    Call call;
-    if (oracle_prepares(workload->oracle))
-        oracle_prepare(workload->oracle, lay_out(workload, workload->before, &call));
-}
-
-static void copy_arrays(const Workload *workload, void *const *to, void *const *from)
-{
-    for (int i = 0; i < workload->assignment->argument_count; i++)
-        if (to[i])
-            memcpy(to[i], from[i], workload->of->bindings[i].bytes);
+    if (oracle_prepares(workload->oracle)) {
+        run_on_copy(workload, oracle_prepare);
+        copy_arrays(workload, workload->before, workload->want);
+    }
 }
 
 void workload_solve(Workload *workload)
 {
-    Call call;
-    copy_arrays(workload, workload->want, workload->before);
-    oracle_solve(workload->oracle, lay_out(workload, workload->want, &call));
+    run_on_copy(workload, oracle_solve);
 }
 
 static bool has_nan(const Workload *workload)
@@ -90,13 +130,22 @@ static bool has_nan(const Workload *workload)
     return false;
 }
 
+static bool is_accepted(const Workload *workload)
+{
+    if (has_nan(workload)) // it slips through a careless `if (error > limit)`
+        return false;
+    Call call;
+    course_fault_arrays(workload);
+    bool accepted =
+        oracle_accept(workload->oracle, lay_out(workload, workload->got, &call), workload->want);
+    course_fault_arrays(NULL);
+    return accepted;
+}
+
 static bool results_pass(const Workload *workload)
 {
-    Call call;
-    if (oracle_accepts(workload->oracle)) // NaN slips through a careless `if (error > limit)`
-        return !has_nan(workload) &&
-               oracle_accept(workload->oracle, lay_out(workload, workload->got, &call),
-                             workload->want);
+    if (oracle_accepts(workload->oracle))
+        return is_accepted(workload);
     for (int i = 0; i < workload->assignment->argument_count; i++) {
         if (!argument_is_result(&workload->assignment->arguments[i]))
             continue;

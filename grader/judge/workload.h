@@ -15,6 +15,7 @@ char *oracle_build_reordered(const Assignment *assignment, const Workshop *works
 char *oracle_hash(const Assignment *assignment, GError **error);
 
 Oracle *oracle_open(const char *path, GError **error);
+void oracle_watch(const Oracle *oracle);    // from now on a crash in it ends us: see course_fault.h
 bool oracle_prepares(const Oracle *oracle); // inputs are more than a uniform fill
 bool oracle_accepts(const Oracle *oracle);  // accept.c replaces the comparison
 void oracle_free(Oracle *oracle);
@@ -34,11 +35,15 @@ typedef struct {
     void *got[MAX_ARGUMENTS];    // the same arrays after the submission; the caller fills them
 } Workload;
 
+// The course's code works only on `want` and `got`, and faults if it goes past the end of one.
 Workload *workload_new(const Assignment *assignment, const Case *of, const Oracle *oracle);
+// The same, but it faults if it goes before the start.
+Workload *workload_new_guarding_starts(const Assignment *assignment, const Case *of,
+                                       const Oracle *oracle);
 void workload_free(Workload *workload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
 
-// Makes `before`.
+// Makes `before`. It may overwrite `want`.
 void workload_fill(Workload *workload, uint64_t seed);
 
 // Makes `want` from `before`.
@@ -49,6 +54,10 @@ json_t *workload_compare(const Workload *workload);
 
 // Whether doing nothing, writing zeros or copying an input would pass. It overwrites `got`.
 bool workload_trivial(Workload *workload);
+
+// The tolerance of one result. The case's is meant for rounding, so beside a floating result an
+// integer one, such as an index, must be exact.
+WgTolerance result_tolerance(const Assignment *assignment, const Case *of, int index);
 
 // A scalar as server_call() takes it.
 uint64_t scalar_word(WgType type, double value);

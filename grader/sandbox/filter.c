@@ -7,6 +7,7 @@
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -66,6 +67,15 @@ static void begin(Filter *filter)
     give_if(filter, BPF_JGE, X32_CALLS, ABSENT);
 }
 
+// Gives `action` for a call that has SIGSTOP as this argument.
+static void answer_stop(Filter *filter, uint32_t action, int call, int argument)
+{
+    emit(filter, BPF_JMP | BPF_JEQ | BPF_K, call, 0, 4);
+    load(filter, offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t));
+    give_if(filter, BPF_JEQ, SIGSTOP, action);
+    give(filter, SECCOMP_RET_ALLOW);
+}
+
 void filter_rules(Filter *filter, const SandboxSpec *spec)
 {
     begin(filter);
@@ -90,6 +100,12 @@ void filter_rules(Filter *filter, const SandboxSpec *spec)
 #ifdef SYS_chmod
         give_if(filter, BPF_JEQ, SYS_chmod, PRETEND);
 #endif
+    }
+    // Being stopped does not count as sleep, so a program must not do it to itself.
+    if (spec->limits.sleep_seconds > 0) {
+        answer_stop(filter, SECCOMP_RET_KILL_PROCESS, SYS_kill, 1);
+        answer_stop(filter, SECCOMP_RET_KILL_PROCESS, SYS_tkill, 1);
+        answer_stop(filter, SECCOMP_RET_KILL_PROCESS, SYS_tgkill, 2);
     }
     // A filter cannot read clone3's flags. Without it the C library uses clone.
     give_if(filter, BPF_JEQ, SYS_clone3, ABSENT);

@@ -24,6 +24,14 @@ void probe_forget(void);
 char **view_command(const SandboxSpec *spec, int status_descriptor, int filter_descriptor);
 char **view_environment(const SandboxSpec *spec);
 
+// The files and folders that it is shown. The caller frees them with g_strfreev.
+char **view_paths(const SandboxSpec *spec);
+
+// fence.c: what stands in for that view without bubblewrap.
+
+// For the child of a fork. `keep_capabilities` is for one that has yet to become another user.
+void fence_enter(const char *const *shown, bool keep_capabilities);
+
 // filter.c: which system calls it may make.
 
 typedef struct {
@@ -50,6 +58,13 @@ typedef struct {
 
 // Sums over a session. `with_tmp` counts the files in its private /tmp as memory.
 Usage session_usage(pid_t session, bool with_tmp);
+
+typedef struct {
+    bool asleep;       // every thread, which is also true when none is left
+    uint64_t switches; // of context; while they stay the same, no thread has gone to sleep anew
+} Activity;
+
+Activity session_activity(pid_t session);
 
 // spawn.c: starting it.
 

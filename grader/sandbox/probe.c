@@ -24,19 +24,20 @@ static char *circumstances(void)
                            geteuid(), g_get_host_name(), users ?: "", mounts ?: "", boot ?: "");
 }
 
-// What follows the circumstances in a note that still holds, or NULL. The caller frees it.
-static char *noted_ability(void)
+// The note, if it still holds, or NULL.
+static json_t *noted_success(void)
 {
-    g_autofree char *path = note_path(), *now = circumstances(), *note = NULL;
-    bool holds = g_file_get_contents(path, &note, NULL, NULL) && g_str_has_prefix(note, now);
-    return holds ? g_strdup(note + strlen(now)) : NULL;
+    g_autofree char *path = note_path(), *now = circumstances();
+    g_autoptr(json_t) note = read_sealed_json(path);
+    return strcmp(member_text(note, "circumstances"), now) == 0 ? g_steal_pointer(&note) : NULL;
 }
 
 static void note_success(void)
 {
     g_autofree char *path = note_path(), *now = circumstances();
-    g_autofree char *note = g_strconcat(now, found.sizes_tmp ? "--size \n" : "", NULL);
-    write_file(path, note, -1, NULL);
+    g_autoptr(json_t) note =
+        json_pack("{so sb}", "circumstances", json_text(now), "sizes_tmp", found.sizes_tmp);
+    write_sealed_json(path, note, NULL);
 }
 
 void probe_forget(void)
@@ -50,11 +51,13 @@ const Bubblewrap *bubblewrap(void)
     static gsize done;
     if (g_once_init_enter(&done)) {
         found.path = installed_dependency("bin/bwrap") ?: g_find_program_in_path("bwrap");
-        g_autofree char *options = noted_ability();
-        if (found.path && !options)
+        g_autoptr(json_t) note = noted_success();
+        g_autofree char *options = NULL;
+        if (found.path && !note)
             g_spawn_sync(NULL, (char *[]){found.path, "--help", NULL}, NULL,
                          G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &options, NULL, NULL, NULL);
-        found.sizes_tmp = options && strstr(options, "--size ");
+        found.sizes_tmp =
+            options ? strstr(options, "--size ") != NULL : member_flag(note, "sizes_tmp");
         g_once_init_leave(&done, 1);
     }
     return &found;
@@ -62,7 +65,7 @@ const Bubblewrap *bubblewrap(void)
 
 static char *why_unavailable(void)
 {
-    g_autofree char *noted = bubblewrap()->path ? noted_ability() : NULL;
+    g_autoptr(json_t) noted = bubblewrap()->path ? noted_success() : NULL;
     if (noted)
         return g_strdup("");
     g_autoptr(GError) error = NULL;

@@ -4,12 +4,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "base/descriptor.h"
 
 enum {
     LOOK_EVERY_MS = 20,
@@ -22,13 +25,15 @@ struct Sandbox {
     Spawned spawned;
     SandboxLimits limits;
     bool confined;
-    gint64 started;
-    _Atomic gint64 stop_at;
+    pid_t awaited;        // the leader of that session, or 0
+    _Atomic double grace; // infinite until it is told to stop
     GThread *watcher;
 
     // The watcher's alone, until it has been joined.
     GString *output;
-    int tasks; // at the last look, and all admitted since
+    AwakeClock clock;
+    double looked_at, slept, since_stop; // by that clock
+    int tasks;                           // at the last look, and all admitted since
     bool limited;
     Ending limit;
     int limit_code, wait_status;
@@ -41,13 +46,6 @@ static void reach_limit(Sandbox *sandbox, Ending limit, int code)
     sandbox->limited = true;
     sandbox->limit = limit;
     sandbox->limit_code = code;
-}
-
-static void close_once(int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
 }
 
 // False once there is nothing to read for now.
@@ -74,7 +72,7 @@ static int task_limit(const Sandbox *sandbox)
 
 static bool measured(const SandboxLimits *limits)
 {
-    return limits->memory_bytes || limits->cpu_seconds > 0;
+    return limits->memory_bytes || limits->cpu_seconds > 0 || limits->sleep_seconds > 0;
 }
 
 static void look(Sandbox *sandbox)
@@ -90,7 +88,30 @@ static void look(Sandbox *sandbox)
     if (limits->memory_bytes && usage.memory_bytes > limits->memory_bytes)
         reach_limit(sandbox, ENDED_MEMORY, 0);
     if (limits->cpu_seconds > 0 && usage.cpu_seconds > limits->cpu_seconds)
-        reach_limit(sandbox, ENDED_TIME, 0);
+        reach_limit(sandbox, ENDED_TIME, TIME_PROCESSOR);
+}
+
+// The two may take turns faster than we can look. So the other must sleep before and after we look
+// at this one, and not have woken in between.
+static bool sleeps_for_nothing(const Sandbox *sandbox)
+{
+    if (!sandbox->awaited)
+        return session_activity(sandbox->spawned.leader).asleep;
+    Activity before = session_activity(sandbox->awaited);
+    if (!before.asleep || !session_activity(sandbox->spawned.leader).asleep)
+        return false;
+    Activity after = session_activity(sandbox->awaited);
+    return after.asleep && after.switches == before.switches;
+}
+
+// Each look stands for the time since the one before.
+static void count_sleep(Sandbox *sandbox)
+{
+    if (sandbox->limits.sleep_seconds > 0 && sleeps_for_nothing(sandbox))
+        sandbox->slept += sandbox->clock.seconds - sandbox->looked_at;
+    sandbox->looked_at = sandbox->clock.seconds;
+    if (sandbox->slept > sandbox->limits.sleep_seconds)
+        reach_limit(sandbox, ENDED_TIME, TIME_ASLEEP);
 }
 
 static void answer_gate(Sandbox *sandbox)
@@ -132,11 +153,15 @@ static void *watch(void *data)
     Sandbox *sandbox = data;
     Spawned *spawned = &sandbox->spawned;
     int ended = (int)syscall(SYS_pidfd_open, spawned->leader, 0); // only saves waiting for a look
-    gint64 next_look = sandbox->started + LOOK_EVERY_MS * G_TIME_SPAN_MILLISECOND;
+    gint64 next_look = g_get_monotonic_time() + LOOK_EVERY_MS * G_TIME_SPAN_MILLISECOND;
+    awake_seconds(&sandbox->clock);
     while (!sandbox->limited) {
         struct pollfd events[] = {
             {spawned->output, POLLIN, 0}, {spawned->gate, POLLIN, 0}, {ended, POLLIN, 0}};
-        poll(events, G_N_ELEMENTS(events), LOOK_EVERY_MS);
+        // A look that only came when output woke us would never find the program asleep.
+        gint64 wait = (next_look - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND + 1;
+        poll(events, G_N_ELEMENTS(events), (int)CLAMP(wait, 0, LOOK_EVERY_MS));
+        double before = sandbox->clock.seconds, seconds = awake_seconds(&sandbox->clock);
         if (has_ended(spawned->leader))
             break;
         if (events[0].revents)
@@ -147,17 +172,18 @@ static void *watch(void *data)
             close_once(&spawned->gate);
 
         gint64 now = g_get_monotonic_time();
-        double seconds = (double)(now - sandbox->started) / G_TIME_SPAN_SECOND;
-        // The gate alone keeps the count of processes.
-        if (now >= next_look && (spawned->gate < 0 || measured(&sandbox->limits))) {
-            look(sandbox);
+        if (now >= next_look) {
+            count_sleep(sandbox);
+            if (spawned->gate < 0 || measured(&sandbox->limits)) // the gate counts processes
+                look(sandbox);
             gint64 pause = (g_get_monotonic_time() - now) * LOOK_COST_FACTOR;
             next_look = now + CLAMP(pause, LOOK_EVERY_MS * G_TIME_SPAN_MILLISECOND,
                                     5 * LOOK_EVERY_MS * G_TIME_SPAN_MILLISECOND);
         }
         if (sandbox->limits.wall_seconds > 0 && seconds > sandbox->limits.wall_seconds)
-            reach_limit(sandbox, ENDED_TIME, 1);
-        if (now >= sandbox->stop_at)
+            reach_limit(sandbox, ENDED_TIME, TIME_WALL);
+        double grace = sandbox->grace;
+        if (isfinite(grace) && (sandbox->since_stop += seconds - before) >= grace)
             reach_limit(sandbox, ENDED_STOPPED, 0);
     }
     close_once(&ended);
@@ -192,8 +218,8 @@ Sandbox *sandbox_start(const SandboxSpec *spec, GError **error)
     Sandbox *sandbox = g_new(Sandbox, 1);
     *sandbox = (Sandbox){.limits = own.limits,
                          .confined = !own.unconfined,
-                         .started = g_get_monotonic_time(),
-                         .stop_at = G_MAXINT64,
+                         .awaited = own.awaited ? own.awaited->spawned.leader : 0,
+                         .grace = INFINITY,
                          .output = g_string_new(NULL),
                          .tasks = 2};
     if (spawn(&own, &sandbox->spawned, error)) {
@@ -213,7 +239,7 @@ Sandbox *sandbox_start(const SandboxSpec *spec, GError **error)
 
 void sandbox_stop(Sandbox *sandbox, double grace_seconds)
 {
-    sandbox->stop_at = g_get_monotonic_time() + (gint64)(grace_seconds * G_TIME_SPAN_SECOND);
+    sandbox->grace = grace_seconds;
 }
 
 // Bubblewrap reports an exit code only if it got as far as starting the program.
@@ -249,6 +275,7 @@ SandboxOutcome sandbox_wait(Sandbox *sandbox)
     SandboxOutcome outcome = ending_of(sandbox);
     if (outcome.ending == ENDED_FAULT && sandbox->confined)
         probe_forget();
+    outcome.paused = sandbox->clock.paused;
     outcome.output = g_utf8_make_valid(sandbox->output->str, (gssize)sandbox->output->len);
     free_sandbox(sandbox);
     return outcome;

@@ -5,8 +5,14 @@
 
 #include "base/base.h"
 
+typedef struct Sandbox Sandbox;
+
+// In each field, 0 means no limit. Time in which we were suspended counts towards none.
 typedef struct {
-    double cpu_seconds, wall_seconds; // in each field, 0 means no limit
+    double cpu_seconds, wall_seconds;
+    // Time in which all its threads sleep. Waiting for a processor or a disk is not sleep, nor is
+    // being stopped, so a loaded machine adds nothing to it.
+    double sleep_seconds;
     uint64_t memory_bytes, file_bytes, output_bytes;
     int processes; // threads count too
 } SandboxLimits;
@@ -19,17 +25,19 @@ typedef struct {
     const int *descriptors; // become 3, 4, ... inside; the caller keeps and closes its own
     int descriptor_count;
     SandboxLimits limits;
-    bool tool;       // argv[0] is this tool: add the files and the environment that it needs
-    bool gpu;        // show the NVIDIA devices and driver
-    bool attached;   // use our stdin, stdout and stderr, and capture nothing
-    bool unconfined; // limits alone, without bubblewrap
-    bool demoted;    // if unconfined and we are root, run as nobody
+    const Sandbox *awaited; // while that one is at work, this one may sleep for free; may be NULL
+    bool tool;              // argv[0] is this tool: add the files and the environment that it needs
+    bool gpu;               // show the NVIDIA devices and driver
+    bool attached;          // use our stdin, stdout and stderr, and capture nothing
+    bool unconfined;        // limits alone, without bubblewrap
+    bool demoted;           // if unconfined and we are root, run as nobody
+    bool fenced; // if unconfined, still keep it from other files, as far as the system can
 } SandboxSpec;
 
 typedef enum {
     ENDED_EXIT,   // `code` is its exit status
     ENDED_SIGNAL, // `code` is the signal
-    ENDED_TIME,   // `code` is 1 for the wall clock, and 0 for processor time
+    ENDED_TIME,   // `code` is one of TIME_*
     ENDED_OUTPUT,
     ENDED_MEMORY,
     ENDED_PROCESSES,
@@ -37,13 +45,14 @@ typedef enum {
     ENDED_FAULT,   // the sandbox itself failed: never the process's fault
 } Ending;
 
+enum { TIME_PROCESSOR, TIME_WALL, TIME_ASLEEP };
+
 typedef struct {
     Ending ending;
     int code;
     char *output; // stdout and stderr together, as valid UTF-8; the caller frees it
+    bool paused;  // we were suspended for a while during its run
 } SandboxOutcome;
-
-typedef struct Sandbox Sandbox;
 
 // Whether bubblewrap works here. If not, the error names the remedy.
 bool sandbox_available(GError **error);

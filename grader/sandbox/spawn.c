@@ -23,6 +23,7 @@ enum { MAX_DESCRIPTORS = 32, MAX_OPEN_FILES = 1024, NOBODY = 65534 };
 typedef struct {
     const SandboxSpec *spec;
     char **argv, **environment;
+    char **shown; // for the fence, or NULL
     char *executable;
     Filter rules, gate;
     int descriptors[MAX_DESCRIPTORS], descriptor_count; // by their number inside
@@ -124,7 +125,10 @@ static _Noreturn void become_sandbox(Plan *plan)
             send_byte(plan->report, 0, gate);
         if (spec->unconfined)
             filter_install(&plan->rules, false);
-        if (spec->unconfined && spec->demoted && geteuid() == 0)
+        bool demoted = spec->unconfined && spec->demoted && geteuid() == 0;
+        if (plan->shown)
+            fence_enter((const char *const *)plan->shown, demoted);
+        if (demoted)
             execute_as_nobody(plan);
         else
             execve(plan->executable, plan->argv, plan->environment);
@@ -201,7 +205,8 @@ bool spawn(const SandboxSpec *spec, Spawned *spawned, GError **error)
     g_auto(GStrv) argv = view_command(spec, after_theirs, after_theirs + 1);
     g_auto(GStrv) environment = view_environment(spec);
     g_autofree char *found = strchr(argv[0], '/') ? NULL : g_find_program_in_path(argv[0]);
-    Plan plan = {.spec = spec, .argv = argv, .environment = environment};
+    g_auto(GStrv) shown = spec->unconfined && spec->fenced ? view_paths(spec) : NULL;
+    Plan plan = {.spec = spec, .argv = argv, .environment = environment, .shown = shown};
     plan.executable = found ?: argv[0];
     filter_rules(&plan.rules, spec);
     filter_gate(&plan.gate);

@@ -2,7 +2,6 @@
 // without this sum a program could multiply its allowance by forking.
 #include "sandbox/internal.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,8 @@
 
 // Fields of /proc/PID/stat, numbered as in proc(5).
 enum { FIELD_STATE = 3, FIELD_USER_TIME = 14, FIELD_CHILD_SYSTEM_TIME = 17, FIELD_THREADS = 20 };
+
+enum { STATUS_BYTES = 16384 };
 
 static bool read_proc(const char *folder, const char *name, char *text, size_t size)
 {
@@ -25,19 +26,23 @@ static bool read_proc(const char *folder, const char *name, char *text, size_t s
     return length > 0;
 }
 
+// What follows a label in a status file, or "".
+static const char *status_value(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    return line ? line + strlen(label) + strspn(line + strlen(label), " \t") : "";
+}
+
 // Pages of files, such as the compiler's own code, are shared by all and are not counted.
 static uint64_t own_memory(const char *folder)
 {
-    char text[4096];
+    char text[STATUS_BYTES];
     uint64_t kibibytes = 0;
     if (!read_proc(folder, "status", text, sizeof text))
         return 0;
     static const char *const labels[] = {"\nRssAnon:", "\nRssShmem:", "\nVmSwap:", "\nVmPTE:"};
-    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
-        const char *line = strstr(text, labels[i]);
-        if (line)
-            kibibytes += strtoull(line + strlen(labels[i]), NULL, 10);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
+        kibibytes += strtoull(status_value(text, labels[i]), NULL, 10);
     return kibibytes * 1024;
 }
 
@@ -90,23 +95,53 @@ static uint64_t private_tmp_bytes(const char *folder)
     return (space.f_blocks - space.f_bfree) * space.f_bsize;
 }
 
+// The folder in /proc of each process of the session.
+static GPtrArray *session_folders(pid_t session)
+{
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        pid_t process = (pid_t)strtol(name, NULL, 10);
+        if (process > 0 && getsid(process) == session)
+            g_ptr_array_add(folders, g_build_filename("/proc", name, NULL));
+    }
+    return folders;
+}
+
 Usage session_usage(pid_t session, bool with_tmp)
 {
     Usage usage = {0};
     uint64_t tmp_bytes = 0;
-    DIR *processes = opendir("/proc");
-    if (!processes)
-        return usage;
-    for (struct dirent *entry; (entry = readdir(processes));) {
-        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process <= 0 || getsid(process) != session)
-            continue;
-        g_autofree char *folder = g_build_filename("/proc", entry->d_name, NULL);
-        add_process(&usage, folder);
+    g_autoptr(GPtrArray) folders = session_folders(session);
+    for (guint i = 0; i < folders->len; i++) {
+        add_process(&usage, folders->pdata[i]);
         if (with_tmp && !tmp_bytes)
-            tmp_bytes = private_tmp_bytes(folder);
+            tmp_bytes = private_tmp_bytes(folders->pdata[i]);
     }
-    closedir(processes);
     usage.memory_bytes += tmp_bytes;
     return usage;
+}
+
+static void add_threads(Activity *activity, const char *folder)
+{
+    g_autofree char *tasks = g_build_filename(folder, "task", NULL);
+    g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
+    for (const char *name; listing && activity->asleep && (name = g_dir_read_name(listing));) {
+        g_autofree char *task = g_build_filename(tasks, name, NULL);
+        char text[STATUS_BYTES];
+        if (!read_proc(task, "status", text, sizeof text))
+            continue;
+        char state = *status_value(text, "\nState:");
+        activity->asleep = state == 'S' || state == 'Z' || state == 'X';
+        activity->switches += strtoull(status_value(text, "\nvoluntary_ctxt_switches:"), NULL, 10);
+    }
+}
+
+Activity session_activity(pid_t session)
+{
+    Activity activity = {.asleep = true};
+    g_autoptr(GPtrArray) folders = session_folders(session);
+    for (guint i = 0; i < folders->len; i++)
+        add_threads(&activity, folders->pdata[i]);
+    return activity;
 }

@@ -136,17 +136,19 @@ static void clear_mount(void *mount)
 
 #define ADD(command, ...) g_strv_builder_addv(command, (const char *[]){__VA_ARGS__, NULL})
 
-static void add_files(GStrvBuilder *command, const SandboxSpec *spec)
+// Such as /bin, which leads to /usr/bin. It is made anew inside.
+static bool is_system_link(const char *path)
 {
-    g_autoptr(GArray) mounts = g_array_new(FALSE, FALSE, sizeof(Mount));
+    return g_file_test(path, G_FILE_TEST_IS_SYMLINK) && !g_str_has_prefix(path, "/etc");
+}
+
+static GArray *shown_mounts(const SandboxSpec *spec)
+{
+    GArray *mounts = g_array_new(FALSE, FALSE, sizeof(Mount));
     g_array_set_clear_func(mounts, clear_mount);
-    for (const char *const *path = SYSTEM_PATHS; *path; path++) {
-        g_autofree char *target = g_file_read_link(*path, NULL);
-        if (target && !g_str_has_prefix(*path, "/etc"))
-            ADD(command, "--symlink", target, *path);
-        else if (g_file_test(*path, G_FILE_TEST_EXISTS))
+    for (const char *const *path = SYSTEM_PATHS; *path; path++)
+        if (!is_system_link(*path) && g_file_test(*path, G_FILE_TEST_EXISTS))
             add_mount(mounts, MOUNT_READABLE, *path);
-    }
     add_mounts(mounts, MOUNT_READABLE, spec->readable);
     add_mounts(mounts, MOUNT_WRITABLE, spec->writable);
     g_autofree char *dependencies = installed_dependency(".");
@@ -159,6 +161,26 @@ static void add_files(GStrvBuilder *command, const SandboxSpec *spec)
     if (spec->gpu)
         add_gpu(mounts);
     follow_inner_links(mounts);
+    return mounts;
+}
+
+char **view_paths(const SandboxSpec *spec)
+{
+    g_autoptr(GArray) mounts = shown_mounts(spec);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    for (guint i = 0; i < mounts->len; i++)
+        g_strv_builder_add(paths, g_array_index(mounts, Mount, i).path);
+    return g_strv_builder_end(paths);
+}
+
+static void add_files(GStrvBuilder *command, const SandboxSpec *spec)
+{
+    for (const char *const *path = SYSTEM_PATHS; *path; path++) {
+        g_autofree char *target = is_system_link(*path) ? g_file_read_link(*path, NULL) : NULL;
+        if (target)
+            ADD(command, "--symlink", target, *path);
+    }
+    g_autoptr(GArray) mounts = shown_mounts(spec);
     g_autofree char *share = share_path(".");
     hide(mounts, share);
     hide(mounts, default_cache());

@@ -1,7 +1,13 @@
 // Whether an assignment's cases tell right from wrong. No kernel runs here: answers are made from
 // what sequential.c writes, and go through the comparison that a submission's would.
-#include "judge/cases.h"
+#include "judge/course_fault.h"
 #include "verify/checks.h"
+
+// A case is tried on as many seeds as keep it within this many values.
+enum { MOST_SEEDS = 10, SEEDED_VALUES = 1 << 20 };
+
+static const char *const SUBJECTS[] = {"the cases admit honest answers",
+                                       "the cases refuse lazy answers"};
 
 typedef struct {
     Workload *workload;
@@ -156,60 +162,78 @@ static void refuse_lazy(json_t *check, const Bench *bench)
                       label);
 }
 
-static Workload *solved(const Assignment *assignment, const Case *of, const Oracle *oracle,
-                        uint64_t seed)
+static Workload *solved(Workload *workload, uint64_t seed)
 {
-    Workload *workload = workload_new(assignment, of, oracle);
     workload_fill(workload, seed);
     workload_solve(workload);
     return workload;
 }
 
-static void try_answers(json_t *honest, json_t *lazy, const Assignment *assignment,
-                        const Oracle *oracle, const Oracle *reordered, uint32_t seed)
+// Gives whether the order of sums changed any bit. The two workloads between them catch an overrun
+// at either end of an array.
+static bool try_case(json_t *honest, json_t *lazy, const Stage *stage, const Case *of,
+                     const Oracle *reordered, uint64_t seed)
 {
-    const Case *largest = &assignment->cases[0];
-    for (int i = 1; i < assignment->case_count; i++)
-        if (case_values(assignment, &assignment->cases[i]) > case_values(assignment, largest))
-            largest = &assignment->cases[i];
+    const Assignment *assignment = stage->assignment;
+    g_autoptr(Workload) workload = workload_new(assignment, of, stage->oracle);
+    g_autoptr(Workload) other =
+        solved(workload_new_guarding_starts(assignment, of, stage->oracle), wg_random(seed, 0));
+    Bench bench = {workload, other, reordered};
     bool differed = false;
-    for (int i = 0; i < assignment->case_count + (assignment->efficiency_case != NULL); i++) {
-        const Case *of = case_at(assignment, i);
-        g_autoptr(Workload) workload = solved(assignment, of, oracle, wg_random(seed, 2 * i));
-        g_autoptr(Workload) other = solved(assignment, of, oracle, wg_random(seed, 2 * i + 1));
-        Bench bench = {workload, other, reordered};
+    for (int i = CLAMP(SEEDED_VALUES / case_values(assignment, of), 1, MOST_SEEDS); i > 0; i--) {
+        solved(workload, wg_random(seed, i));
         differed |= admit_honest(honest, &bench);
-        if (of == largest || (of == assignment->efficiency_case &&
-                              !json_array_size(json_object_get(lazy, "problems"))))
-            refuse_lazy(lazy, &bench);
     }
+    bool largest = of == largest_case(assignment);
+    if (largest)
+        check_bits(lazy, workload);
+    if (largest ||
+        (of == assignment->efficiency_case && !json_array_size(json_object_get(lazy, "problems"))))
+        refuse_lazy(lazy, &bench);
+    return differed;
+}
+
+json_t *check_cases_stage(Stage *stage, GError **error)
+{
+    const Assignment *assignment = stage->assignment;
+    Oracle *reordered = oracle_open(member_text(stage->job, "reordered"), error);
+    if (!reordered)
+        return NULL;
+    course_fault_limit_time();
+    json_t *honest = check_new(SUBJECTS[0]), *lazy = check_new(SUBJECTS[1]);
+    bool differed = false;
+    for (int i = 0; i < assignment->case_count + (assignment->efficiency_case != NULL); i++)
+        differed |= try_case(honest, lazy, stage, case_at(assignment, i), reordered,
+                             wg_random(member_number(stage->job, "seed"), i));
+    check_sizes(lazy, assignment);
     json_object_set_new(
         honest, "summary",
         json_string(differed ? "sums in another order" : "the order of sums changes nothing"));
     json_object_set_new(lazy, "summary", json_string("zeros, copies, stale and unchanged output"));
+    oracle_free(reordered);
+    return json_pack("[oo]", honest, lazy);
 }
 
-void check_cases(json_t *checks, const Assignment *assignment, const Workshop *workshop,
-                 uint32_t seed)
+json_t *check_cases(const Assignment *assignment, const Workshop *workshop, uint32_t seed)
 {
-    json_t *honest = check_new("the cases admit honest answers");
-    json_t *lazy = check_new("the cases refuse lazy answers");
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = oracle_build(assignment, workshop, &error);
-    g_autofree char *other_path =
-        path ? oracle_build_reordered(assignment, workshop, &error) : NULL;
-    Oracle *oracle = other_path ? oracle_open(path, &error) : NULL;
-    Oracle *reordered = oracle ? oracle_open(other_path, &error) : NULL;
-    if (reordered) {
-        try_answers(honest, lazy, assignment, oracle, reordered, seed);
-    } else {
-        for (json_t **check = (json_t *[]){honest, lazy, NULL}; *check; check++) {
-            check_problem(*check, "%s", error->message);
-            json_object_set_new(*check, "fault", json_true());
-        }
-    }
-    oracle_free(oracle);
-    oracle_free(reordered);
-    json_array_append_new(checks, honest);
-    json_array_append_new(checks, lazy);
+    g_autofree char *oracle = oracle_build(assignment, workshop, &error);
+    g_autofree char *reordered =
+        oracle ? oracle_build_reordered(assignment, workshop, &error) : NULL;
+    g_autoptr(json_t) job =
+        json_pack("{so sI}", "reordered", json_text(reordered), "seed", (json_int_t)seed);
+    StageSpec spec = {.command = "verify-cases",
+                      .job = job,
+                      .assignment = assignment,
+                      .workshop = workshop,
+                      .oracle = oracle,
+                      .readable = (const char *[]){reordered, NULL}};
+    SandboxOutcome no_programs[MAX_STAGE_PROGRAMS];
+    json_t *checks = reordered ? stage_run(&spec, no_programs, &error) : NULL;
+    if (checks)
+        return checks;
+    json_t *check = check_new(SUBJECTS[0]);
+    check_problem(check, "%s", error->message);
+    json_object_set_new(check, "fault", json_true());
+    return json_pack("[o]", check);
 }

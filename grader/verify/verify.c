@@ -8,7 +8,9 @@ typedef struct {
     char *path;
     Assignment assignment;
     JudgeRequest request;
-    json_t *result; // NULL until it is judged
+    json_t *result;      // NULL until it is judged
+    json_t *seeds;       // from seeds_try()
+    json_t *case_checks; // the reference's worker makes these too
 } File;
 
 typedef struct {
@@ -18,16 +20,30 @@ typedef struct {
 
 json_t *check_new(const char *subject)
 {
-    return json_pack("{so ss s[]}", "subject", json_text(subject), "summary", "", "problems");
+    return json_pack("{so ss s[] s[]}", "subject", json_text(subject), "summary", "", "problems",
+                     "warnings");
+}
+
+static void add_text(json_t *list, const char *format, va_list arguments)
+{
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    json_array_append_new(list, json_text(text));
 }
 
 void check_problem(json_t *check, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    add_text(json_object_get(check, "problems"), format, arguments);
     va_end(arguments);
-    json_array_append_new(json_object_get(check, "problems"), json_text(text));
+}
+
+void check_warning(json_t *check, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_text(json_object_get(check, "warnings"), format, arguments);
+    va_end(arguments);
 }
 
 static void file_free(void *data)
@@ -35,6 +51,8 @@ static void file_free(void *data)
     File *file = data;
     g_free(file->path);
     json_decref(file->result);
+    json_decref(file->seeds);
+    json_decref(file->case_checks);
     g_free(file);
 }
 
@@ -80,7 +98,12 @@ static void judge_file(void *data, void *shared)
 {
     File *file = data;
     Progress *progress = shared;
-    json_t *result = judge(&file->request);
+    const JudgeRequest *request = &file->request;
+    json_t *result = judge(request);
+    file->seeds = seeds_try(request, file->role, result);
+    // C code that crashes or hangs has been reported by now, and would only do so again.
+    if (file->role == FILE_REFERENCE && strcmp(member_text(result, "verdict"), "grader-error") != 0)
+        file->case_checks = check_cases(request->assignment, &request->workshop, request->seed);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&progress->lock);
     file->result = result;
     g_cond_signal(&progress->judged);
@@ -109,13 +132,14 @@ static json_t *gather_checks(const Assignment *assignment, const GPtrArray *file
 {
     json_t *checks = json_array();
     const File *last_step = NULL;
-    bool oracle_runs = false;
+    json_t *case_checks = NULL;
     for (guint i = 0; i < files->len; i++) {
         const File *file = files->pdata[i];
         wait_for(progress, file);
         const char *inside = g_path_skip_root(file->path + strlen(assignment->course->root));
         json_t *check = check_new(inside ? inside : file->path);
         check_file(check, file->role, file->result, manner->device);
+        check_seeds(check, file->seeds);
         if (file->role == FILE_STEP && was_judged(file)) {
             if (last_step && efficiency_points(file) < efficiency_points(last_step))
                 check_problem(check,
@@ -125,12 +149,10 @@ static json_t *gather_checks(const Assignment *assignment, const GPtrArray *file
             last_step = file;
         }
         if (file->role == FILE_REFERENCE)
-            oracle_runs = json_array_size(json_object_get(file->result, "cases")) > 0;
+            case_checks = file->case_checks;
         json_array_append_new(checks, check);
     }
-    // C code that crashes or hangs has by now done so in a stage, where it harms nothing.
-    if (oracle_runs)
-        check_cases(checks, assignment, &manner->workshop, manner->seed);
+    json_array_extend(checks, case_checks);
     return checks;
 }
 

@@ -1,5 +1,5 @@
-// Proves a course sound. Every check is {"subject", "summary", "problems"}, and passes when it has
-// no problem. One that the grader itself could not make also has "fault": true.
+// Proves a course sound. Every check is {"subject", "summary", "problems", "warnings"}, and passes
+// when it has no problem. One that the grader itself could not make also has "fault": true.
 #pragma once
 
 #include "judge/judge.h"

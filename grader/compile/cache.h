@@ -1,0 +1,15 @@
+// Entries of the cache. Each is a folder, named after a hash of all that it was made from. It holds
+// a checksum of its own files, and one that no longer matches is made again.
+#pragma once
+
+#include "compile/compile.h"
+
+// Fills an empty folder. After a failure nothing is kept.
+typedef bool CacheFiller(const char *folder, void *data, GError **error);
+
+// The path of a finished entry. Of several processes that want one, only one makes it.
+char *cache_entry(const Workshop *workshop, const char *group, const char *key, CacheFiller *fill,
+                  void *data, GError **error);
+
+// Whether an entry is still exactly as it was made.
+bool cache_entry_whole(const char *entry);
