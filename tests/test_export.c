@@ -1,4 +1,10 @@
 // From a messy download to the file that the learning system imports. Names are made up.
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
 #include "support/classroom.h"
 
 #include "intake/sheet.h"
@@ -196,6 +202,14 @@ END_TEST
 
 // Gradescope. `make trial-gradescope` also runs setup.sh, where this borrows the tool under test.
 
+static void unpack_autograder(void)
+{
+    export_grades("gradescope --only twice -o autograder.zip");
+    must("mkdir autograder; cd autograder; unzip -q ../autograder.zip -d source;"
+         "cp source/run_autograder .; test -x source/setup.sh; test ! -e source/course/solutions;"
+         "mkdir source/tool; ln -s \"${WARPGRADE%%/*}\" source/tool/build");
+}
+
 static json_t *run_autograder(const char *answer)
 {
     hand_in("autograder/submission/lab/twice.cu", answer);
@@ -206,10 +220,7 @@ static json_t *run_autograder(const char *answer)
 START_TEST(the_autograder_runs_in_gradescopes_layout)
 {
     set_deadline("due: 2031-03-29 23:59Z, percent_per_day: 20");
-    export_grades("gradescope --only twice -o autograder.zip");
-    must("mkdir autograder; cd autograder; unzip -q ../autograder.zip -d source;"
-         "cp source/run_autograder .; test -x source/setup.sh; test ! -e source/course/solutions;"
-         "mkdir source/tool; ln -s \"${WARPGRADE%%/*}\" source/tool/build");
+    unpack_autograder();
     scratch_file("autograder/submission_metadata.json",
                  "{\"created_at\": \"2031-03-29T17:30:00.123456-07:00\","
                  " \"users\": [{\"name\": \"A\", \"email\": \"a@example.org\"},"
@@ -227,6 +238,67 @@ START_TEST(the_autograder_runs_in_gradescopes_layout)
 }
 END_TEST
 
+enum { CALL_LANDLOCK_CREATE_RULESET = 444 };
+
+// For this test and all that it starts, as on a kernel that lacks it.
+static void take_landlock_away(void)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CALL_LANDLOCK_CREATE_RULESET, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    ck_assert_int_eq(
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){G_N_ELEMENTS(code), code}),
+        0);
+}
+
+// Two answers: the first compiles only if `secret` can be read, and the second is right only if
+// not.
+static void write_prying_answers(const char *secret)
+{
+    g_autofree char *embeds = g_strdup_printf("asm(\".data\\n.incbin \\\"%s\\\"\\n.text\");\n%s",
+                                              secret, read_text(RIGHT));
+    g_autofree char *opens =
+        g_strdup_printf("#include <cstdio>\n#include <cstdlib>\n"
+                        "static int pry = fopen(\"%s\", \"r\") ? (abort(), 1) : 0;\n%s",
+                        secret, read_text(RIGHT));
+    scratch_file("embeds.cu", embeds);
+    scratch_file("opens.cu", opens);
+}
+
+START_TEST(with_no_sandbox_the_autograder_keeps_its_course_secret)
+{
+    if (geteuid() != 0 || !strstr(read_text("/proc/self/uid_map"), "4294967295"))
+        return skip_test("the_autograder_keeps_its_course_secret", "we are not root");
+    unpack_autograder();
+    must("chmod 755 .; mkdir bin; ln -s /bin/false bin/bwrap");
+    g_autofree char *path = g_strconcat(scratch_path("bin"), ":", g_getenv("PATH"), NULL);
+    g_setenv("PATH", path, TRUE);
+    g_unsetenv("WARPGRADE_CACHE");
+    take_landlock_away();
+    write_prying_answers(scratch_path("autograder/source/course/assignments.yaml"));
+    json_t *results = run_autograder("embeds.cu");
+    assert_contains(json_string_value(json_at(results, "tests.0.output")), "compile-error");
+    ck_assert_double_eq(json_number_value(json_at(run_autograder("opens.cu"), "score")), 100);
+}
+END_TEST
+
+START_TEST(landlock_keeps_any_course_secret)
+{
+    if (syscall(CALL_LANDLOCK_CREATE_RULESET, NULL, 0, 1) < 1) // asks for its version
+        return skip_test("landlock_keeps_any_course_secret", "this kernel has no Landlock");
+    must("chmod -R a+rX .");
+    write_prying_answers(scratch_path(RIGHT));
+    hand_in("class/a/twice.cu", "embeds.cu");
+    hand_in("class/b/twice.cu", "opens.cu");
+    grade("class --only twice --no-sandbox");
+    ck_assert_str_eq(json_string_value(twice_result("a", "verdict")), "compile-error");
+    ck_assert_str_eq(grade_rows(), "a,,0,0,final\nb,,100,100,final\n");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("export");
@@ -239,5 +311,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, provisional_and_stale_grades_are_held_back);
     tcase_add_test(tests, a_stray_file_cuts_nobodys_grade);
     tcase_add_test(tests, the_autograder_runs_in_gradescopes_layout);
+    tcase_add_test(tests, with_no_sandbox_the_autograder_keeps_its_course_secret);
+    tcase_add_test(tests, landlock_keeps_any_course_secret);
     return suite;
 }

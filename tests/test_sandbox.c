@@ -53,8 +53,16 @@ static const struct {
 } ENDINGS[] = {
     {"exit 7", {.wall_seconds = 0}, ENDED_EXIT, 7},
     {"kill -SEGV $$", {.wall_seconds = 0}, ENDED_SIGNAL, SIGSEGV},
-    {"sleep 60", {.wall_seconds = 0.1}, ENDED_TIME, 1},
-    {"while :; do :; done & wait", {.cpu_seconds = 0.1, .wall_seconds = 100}, ENDED_TIME, 0},
+    {"sleep 60", {.wall_seconds = 0.1}, ENDED_TIME, TIME_WALL},
+    {"sleep 60 & sleep 60", {.sleep_seconds = 0.1}, ENDED_TIME, TIME_ASLEEP},
+    {"while :; do :; done & wait",
+     {.cpu_seconds = 1, .sleep_seconds = 0.5},
+     ENDED_TIME,
+     TIME_PROCESSOR},
+    {"while :; do :; done & wait",
+     {.cpu_seconds = 0.1, .wall_seconds = 100},
+     ENDED_TIME,
+     TIME_PROCESSOR},
     {"seq 1000000", {.output_bytes = 1000}, ENDED_OUTPUT, 0},
     {"for i in $(seq 30); do sleep 9 & done; wait", {.processes = 8}, ENDED_PROCESSES, 0},
 };

@@ -2,6 +2,14 @@
 #include "base/base.h"
 #include "support/support.h"
 
+// Its output comes as one line, so that no test depends on where lines are wrapped.
+static Ran verify_course_in(const char *folder, const char *name)
+{
+    return warpgrade("verify --device cpu --course '%s/%s/assignments.yaml' >'%s'; status=$?; "
+                     "tr -s ' \\n' ' ' <'%s'; exit $status",
+                     folder, name, scratch_path("said"), scratch_path("said"));
+}
+
 // Runs shell commands in a new course with one assignment, saxpy, and then verifies it.
 static Ran verify_after(const char *commands)
 {
@@ -14,9 +22,7 @@ static Ran verify_after(const char *commands)
               "%s",
               scratch_path(""), commands);
     ck_assert_msg(made.status == 0, "%s", made.err);
-    return warpgrade("verify --device cpu --course '%s' >'%s'; status=$?; tr -s ' \\n' ' ' <'%s'; "
-                     "exit $status",
-                     scratch_path("assignments.yaml"), scratch_path("said"), scratch_path("said"));
+    return verify_course_in(scratch_path(""), ".");
 }
 
 START_TEST(a_sound_assignment_passes)
@@ -86,6 +92,68 @@ START_TEST(broken_course_code_is_reported_and_harms_nothing)
 }
 END_TEST
 
+// Courses as instructors have written them, in tests/data/weak.
+static const struct {
+    const char *course;
+    int status;
+    const char *says;
+} WEAK_COURSES[] = {
+    {"host-only", 0, "wrong/host_only.cu needs-review"},
+    {"seed-lottery", 1, "passes on one seed and fails on another"},
+    {"tolerance-on-indices", 0, "wrong/index_off_by_one.cu wrong-answer, 0 points"},
+    {"narrow-default-fill", 1, "keys lie from 0 to 100, which leaves 25 of their 32 bits unused"},
+    {"course-code-overruns", 3, "exercises/spmv/sequential.c:2: the course's own code uses cols["},
+    {"course-code-divides-by-zero", 3, "exercises/f/sequential.c:1: the course's own code divides"},
+    {"rounding-blamed-on-second-call", 1, "At rows=16, cols=16: 1 of 256 values of out is wrong"},
+};
+
+START_TEST(a_weak_course_gets_the_true_cause)
+{
+    Ran ran = verify_course_in("tests/data/weak", WEAK_COURSES[_i].course);
+    assert_contains(ran.out, WEAK_COURSES[_i].says);
+    ck_assert_int_eq(ran.status, WEAK_COURSES[_i].status);
+}
+END_TEST
+
+START_TEST(the_seed_that_it_names_shows_the_failure)
+{
+    const char *named = strstr(verify_course_in("tests/data/weak", "seed-lottery").out, "--seed ");
+    ck_assert_ptr_nonnull(named);
+    Ran ran = shell("cd tests/data/weak/seed-lottery; \"$WARPGRADE\" check grey "
+                    "solutions/grey/grey.cu --seed %ld",
+                    strtol(named + strlen("--seed "), NULL, 10));
+    assert_contains(ran.out, "grey: wrong-answer");
+}
+END_TEST
+
+static const char *const COURSE_FAULTS[][2] = {
+    {"printf 'void saxpy_prepare(float *in, float *out, int n)\\n{\\nin[n] = 1;\\n}' >prepare.c",
+     "exercises/saxpy/prepare.c:3: the course's own code uses in[1], and in has 1 values"},
+    {"printf 'void saxpy_prepare(float *in, float *out, int n)\\n{\\nin[-1] = 1;\\n}' >prepare.c",
+     "exercises/saxpy/prepare.c:3: the course's own code uses in[-1]"},
+    {"printf '#include <assert.h>\\nint saxpy_accept(const float *in, float *out, int n, "
+     "const float *want) {\\nassert(n < 9);\\nreturn 1; }' >accept.c",
+     "exercises/saxpy/accept.c:3: the course's own code died of a signal (Aborted), at n=31"},
+};
+
+START_TEST(a_fault_of_the_courses_code_has_a_line)
+{
+    g_autofree char *commands = g_strconcat("cd exercises/saxpy; ", COURSE_FAULTS[_i][0], NULL);
+    Ran ran = verify_after(commands);
+    assert_contains(ran.out, COURSE_FAULTS[_i][1]);
+    ck_assert_int_eq(ran.status, 3);
+}
+END_TEST
+
+START_TEST(cases_far_below_the_timed_size_draw_a_warning)
+{
+    Ran ran = verify_after(_i ? "yaml 's/cases: \\[{n: .*/cases: [{n: 1000000}]/'"
+                              : "yaml 's/cases: \\[{n: .*/cases: [{n: 1 << 30}]/'");
+    ck_assert_int_eq(ran.status, 0);
+    ck_assert_int_eq(strstr(ran.out, "far smaller than the timed size") != NULL, !_i);
+}
+END_TEST
+
 // A lesson's last table has a row for each step, and a column for each `metric` that it names.
 static void check_lesson(const char *name, json_t *checks)
 {
@@ -145,5 +213,11 @@ Suite *test_suite(void)
     tcase_add_loop_test(planted, a_weakness_is_named, 0, G_N_ELEMENTS(WEAKNESSES));
     tcase_add_loop_test(planted, a_tolerance_must_admit_a_reordered_sum, 0, 2);
     tcase_add_loop_test(planted, broken_course_code_is_reported_and_harms_nothing, 0, 2);
+    tcase_add_loop_test(planted, a_fault_of_the_courses_code_has_a_line, 0,
+                        G_N_ELEMENTS(COURSE_FAULTS));
+    tcase_add_loop_test(planted, cases_far_below_the_timed_size_draw_a_warning, 0, 2);
+    TCase *weak = add_case(suite, "weak");
+    tcase_add_loop_test(weak, a_weak_course_gets_the_true_cause, 0, G_N_ELEMENTS(WEAK_COURSES));
+    tcase_add_test(weak, the_seed_that_it_names_shows_the_failure);
     return suite;
 }

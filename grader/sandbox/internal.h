@@ -60,11 +60,12 @@ typedef struct {
 Usage session_usage(pid_t session, bool with_tmp);
 
 typedef struct {
-    bool asleep;       // every thread, which is also true when none is left
-    uint64_t switches; // of context; while they stay the same, no thread has gone to sleep anew
+    bool runnable;       // some thread has a processor, or waits for one
+    bool held;           // some thread is stopped, or waits for a disk
+    double busy_seconds; // that the threads have ever been runnable; 0 if the kernel does not tell
 } Activity;
 
-Activity session_activity(pid_t session);
+void add_activity(Activity *activity, pid_t session);
 
 // spawn.c: starting it.
 

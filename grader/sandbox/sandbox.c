@@ -16,7 +16,8 @@
 
 enum {
     LOOK_EVERY_MS = 20,
-    LOOK_COST_FACTOR = 50, // on a crowded machine, looking takes at most a fiftieth of a core
+    LOOK_COST_FACTOR = 50,    // on a crowded machine, looking takes at most a fiftieth of a core
+    LONGEST_SPAN_SECONDS = 1, // in a longer one, threads may have come, worked and gone unseen
     MAX_KEPT_OUTPUT = 64 << 20,
     SIGNAL_STATUS = 128, // bubblewrap reports a signal as a shell does
 };
@@ -32,8 +33,9 @@ struct Sandbox {
     // The watcher's alone, until it has been joined.
     GString *output;
     AwakeClock clock;
-    double looked_at, slept, since_stop; // by that clock
-    int tasks;                           // at the last look, and all admitted since
+    double looked_at, asleep_at, slept, since_stop; // by that clock
+    double busy_seconds;                            // at the last look that found it asleep
+    int tasks;                                      // at the last look, and all admitted since
     bool limited;
     Ending limit;
     int limit_code, wait_status;
@@ -91,25 +93,28 @@ static void look(Sandbox *sandbox)
         reach_limit(sandbox, ENDED_TIME, TIME_PROCESSOR);
 }
 
-// The two may take turns faster than we can look. So the other must sleep before and after we look
-// at this one, and not have woken in between.
-static bool sleeps_for_nothing(const Sandbox *sandbox)
-{
-    if (!sandbox->awaited)
-        return session_activity(sandbox->spawned.leader).asleep;
-    Activity before = session_activity(sandbox->awaited);
-    if (!before.asleep || !session_activity(sandbox->spawned.leader).asleep)
-        return false;
-    Activity after = session_activity(sandbox->awaited);
-    return after.asleep && after.switches == before.switches;
-}
-
-// Each look stands for the time since the one before.
+// Between two looks that find both sandboxes asleep, sleep is the time in which neither had a
+// processor or waited for one. Linux adds a wait only when it is over, so no other look will do.
 static void count_sleep(Sandbox *sandbox)
 {
-    if (sandbox->limits.sleep_seconds > 0 && sleeps_for_nothing(sandbox))
-        sandbox->slept += sandbox->clock.seconds - sandbox->looked_at;
-    sandbox->looked_at = sandbox->clock.seconds;
+    double now = sandbox->clock.seconds, since_look = now - sandbox->looked_at;
+    sandbox->looked_at = now;
+    Activity activity = {0};
+    if (sandbox->awaited)
+        add_activity(&activity, sandbox->awaited);
+    if (!activity.runnable)
+        add_activity(&activity, sandbox->spawned.leader);
+    if (activity.held)
+        sandbox->asleep_at = -INFINITY;
+    if (activity.held || activity.runnable)
+        return;
+    double span = now - sandbox->asleep_at, busy = activity.busy_seconds - sandbox->busy_seconds;
+    if (activity.busy_seconds == 0) // the kernel does not tell, so the look stands for its interval
+        sandbox->slept += since_look;
+    else if (span < LONGEST_SPAN_SECONDS)
+        sandbox->slept += CLAMP(span - busy, 0, busy < 0 ? since_look : span); // a thread may end
+    sandbox->asleep_at = now;
+    sandbox->busy_seconds = activity.busy_seconds;
     if (sandbox->slept > sandbox->limits.sleep_seconds)
         reach_limit(sandbox, ENDED_TIME, TIME_ASLEEP);
 }
@@ -173,7 +178,8 @@ static void *watch(void *data)
 
         gint64 now = g_get_monotonic_time();
         if (now >= next_look) {
-            count_sleep(sandbox);
+            if (sandbox->limits.sleep_seconds > 0)
+                count_sleep(sandbox);
             if (spawned->gate < 0 || measured(&sandbox->limits)) // the gate counts processes
                 look(sandbox);
             gint64 pause = (g_get_monotonic_time() - now) * LOOK_COST_FACTOR;
@@ -220,6 +226,7 @@ Sandbox *sandbox_start(const SandboxSpec *spec, GError **error)
                          .confined = !own.unconfined,
                          .awaited = own.awaited ? own.awaited->spawned.leader : 0,
                          .grace = INFINITY,
+                         .asleep_at = -INFINITY,
                          .output = g_string_new(NULL),
                          .tasks = 2};
     if (spawn(&own, &sandbox->spawned, error)) {

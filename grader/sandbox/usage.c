@@ -12,8 +12,6 @@
 // Fields of /proc/PID/stat, numbered as in proc(5).
 enum { FIELD_STATE = 3, FIELD_USER_TIME = 14, FIELD_CHILD_SYSTEM_TIME = 17, FIELD_THREADS = 20 };
 
-enum { STATUS_BYTES = 16384 };
-
 static bool read_proc(const char *folder, const char *name, char *text, size_t size)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -26,23 +24,26 @@ static bool read_proc(const char *folder, const char *name, char *text, size_t s
     return length > 0;
 }
 
-// What follows a label in a status file, or "".
-static const char *status_value(const char *text, const char *label)
+// Gives the stat file from its state on, or NULL. The name before that may hold anything.
+static char *read_stat(const char *folder, char *text, size_t size)
 {
-    const char *line = strstr(text, label);
-    return line ? line + strlen(label) + strspn(line + strlen(label), " \t") : "";
+    char *rest = read_proc(folder, "stat", text, size) ? strrchr(text, ')') : NULL;
+    return rest && strlen(rest) >= 4 ? rest + 2 : NULL;
 }
 
 // Pages of files, such as the compiler's own code, are shared by all and are not counted.
 static uint64_t own_memory(const char *folder)
 {
-    char text[STATUS_BYTES];
+    char text[4096];
     uint64_t kibibytes = 0;
     if (!read_proc(folder, "status", text, sizeof text))
         return 0;
     static const char *const labels[] = {"\nRssAnon:", "\nRssShmem:", "\nVmSwap:", "\nVmPTE:"};
-    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-        kibibytes += strtoull(status_value(text, labels[i]), NULL, 10);
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
+        const char *line = strstr(text, labels[i]);
+        if (line)
+            kibibytes += strtoull(line + strlen(labels[i]), NULL, 10);
+    }
     return kibibytes * 1024;
 }
 
@@ -62,13 +63,12 @@ static uint64_t memory_through_threads(const char *folder)
 static void add_process(Usage *usage, const char *folder)
 {
     char text[1024];
-    // The name, in brackets, may hold anything.
-    char *rest = read_proc(folder, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-    if (!rest || strlen(rest) < 4)
+    char *rest = read_stat(folder, text, sizeof text);
+    if (!rest)
         return;
-    bool zombie = rest[2] == 'Z' || rest[2] == 'X';
+    bool zombie = *rest == 'Z' || *rest == 'X';
     long long ticks = 0, threads = 0;
-    rest += 3;
+    rest++;
     for (int field = FIELD_STATE + 1; field <= FIELD_THREADS; field++) {
         long long value = strtoll(rest, &rest, 10);
         if (field >= FIELD_USER_TIME && field <= FIELD_CHILD_SYSTEM_TIME)
@@ -122,26 +122,28 @@ Usage session_usage(pid_t session, bool with_tmp)
     return usage;
 }
 
-static void add_threads(Activity *activity, const char *folder)
+static void add_thread(Activity *activity, const char *task)
 {
-    g_autofree char *tasks = g_build_filename(folder, "task", NULL);
-    g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
-    for (const char *name; listing && activity->asleep && (name = g_dir_read_name(listing));) {
-        g_autofree char *task = g_build_filename(tasks, name, NULL);
-        char text[STATUS_BYTES];
-        if (!read_proc(task, "status", text, sizeof text))
-            continue;
-        char state = *status_value(text, "\nState:");
-        activity->asleep = state == 'S' || state == 'Z' || state == 'X';
-        activity->switches += strtoull(status_value(text, "\nvoluntary_ctxt_switches:"), NULL, 10);
+    char text[1024];
+    char *rest = read_stat(task, text, sizeof text);
+    activity->runnable |= rest && *rest == 'R';
+    activity->held |= rest && !strchr("RSZX", *rest);
+    // Nanoseconds on a processor, and then waiting for one.
+    if (read_proc(task, "schedstat", text, sizeof text)) {
+        activity->busy_seconds += (double)strtoull(text, &rest, 10) / 1e9;
+        activity->busy_seconds += (double)strtoull(rest, NULL, 10) / 1e9;
     }
 }
 
-Activity session_activity(pid_t session)
+void add_activity(Activity *activity, pid_t session)
 {
-    Activity activity = {.asleep = true};
     g_autoptr(GPtrArray) folders = session_folders(session);
-    for (guint i = 0; i < folders->len; i++)
-        add_threads(&activity, folders->pdata[i]);
-    return activity;
+    for (guint i = 0; i < folders->len; i++) {
+        g_autofree char *tasks = g_build_filename(folders->pdata[i], "task", NULL);
+        g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
+        for (const char *name; listing && (name = g_dir_read_name(listing));) {
+            g_autofree char *task = g_build_filename(tasks, name, NULL);
+            add_thread(activity, task);
+        }
+    }
 }
