@@ -2,9 +2,6 @@
 
 enum { MAX_HANGS = 4 };
 
-// Spending a budget of this many warp instructions takes seconds.
-static const double COSTLY_INSTRUCTIONS = 50e6;
-
 typedef enum { TASK_WAITING, TASK_RUNNING, TASK_DONE } TaskState;
 
 typedef struct {
@@ -29,12 +26,13 @@ typedef struct {
 } Queue;
 
 // The job, with what every job has. The caller frees the output in `ended`.
-static json_t *ask_stage(const Queue *queue, Task *task, json_t *job, HostLimits limits,
+static json_t *ask_stage(const Queue *queue, Task *task, json_t *job, CaseLimits limits,
                          KeptStage *stage, SandboxOutcome *ended)
 {
     const JudgeRequest *request = queue->request;
-    g_autoptr(json_t) whole = json_pack("{si sI si}", "case", task->run.index, "seed",
-                                        (json_int_t)request->seed, "jobs", MAX(request->jobs, 1));
+    g_autoptr(json_t) whole =
+        json_pack("{si sI si sf}", "case", task->run.index, "seed", (json_int_t)request->seed,
+                  "jobs", MAX(request->jobs, 1), "instructions", limits.instructions);
     json_object_update_new(whole, job);
     StageSpec spec = {.command = "judge-case",
                       .job = whole,
@@ -60,7 +58,7 @@ static json_t *ask_stage(const Queue *queue, Task *task, json_t *job, HostLimits
 
 // A second call may fail for its new inputs alone. Only if a new program gets those right is
 // something left over from the first.
-static bool passes_afresh(const Queue *queue, Task *task, HostLimits limits, KeptStage *stage)
+static bool passes_afresh(const Queue *queue, Task *task, CaseLimits limits, KeptStage *stage)
 {
     SandboxOutcome ended;
     g_autoptr(json_t) evidence =
@@ -72,7 +70,7 @@ static bool passes_afresh(const Queue *queue, Task *task, HostLimits limits, Kep
 static void run_task(const Queue *queue, Task *task, bool after_hang, KeptStage *stage)
 {
     const Assignment *assignment = queue->request->assignment;
-    HostLimits limits = case_host_limits(assignment, after_hang);
+    CaseLimits limits = case_limits(assignment, case_at(assignment, task->run.index), after_hang);
     SandboxOutcome ended;
     json_t *evidence = task->run.evidence =
         ask_stage(queue, task, json_object(), limits, stage, &ended);
@@ -128,20 +126,13 @@ static void tell_first_failure(Queue *queue, const CaseRun *run)
     request->on_failure(request, run->outcome, json_array_get(errors, 0));
 }
 
-static bool was_costly(const Queue *queue, const CaseRun *run)
-{
-    return strcmp(member_text(run->evidence, "state"), "exhausted") == 0 &&
-           (double)case_at(queue->request->assignment, run->index)->instructions >
-               COSTLY_INSTRUCTIONS;
-}
-
 static void settle(Queue *queue)
 {
     while (!queue->stopped && queue->settled < queue->count &&
            queue->tasks[queue->settled].state == TASK_DONE) {
         const Task *task = &queue->tasks[queue->settled++];
         queue->hangs += task->hung;
-        queue->stopped = task->error || queue->hangs == MAX_HANGS || was_costly(queue, &task->run);
+        queue->stopped = task->error || queue->hangs == MAX_HANGS;
         if (queue->stopped || (task->hung && queue->hangs == 1))
             forget_unsettled(queue);
         if (!task->error)
@@ -250,7 +241,7 @@ static void try_seeds(const Queue *queue, Task *task, int seeds, double work, Ke
                       json_t *found)
 {
     const Assignment *assignment = queue->request->assignment;
-    HostLimits limits = case_host_limits(assignment, false);
+    CaseLimits limits = case_limits(assignment, case_at(assignment, task->run.index), false);
     limits.processor_seconds *= seeds, limits.sleep_seconds *= seeds;
     json_t *job = json_pack("{sI si sf}", "seed", (json_int_t)queue->request->seed + 1, "seeds",
                             seeds, "work", work);

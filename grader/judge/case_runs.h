@@ -2,8 +2,8 @@
 // find by taking them in that order. More workers only run ahead, and their work is thrown away
 // where an earlier case changes the rules.
 //
-// A case hangs when it fails at a limit on time or instructions. After the first, host code gets
-// less time. After a few, or one that was costly, the larger cases fail without being run.
+// A case hangs when it fails at a limit on time or instructions. After the first, the limits are
+// lower. After a few, the larger cases fail without being run.
 #pragma once
 
 #include "judge/cases.h"

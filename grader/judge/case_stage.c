@@ -9,9 +9,6 @@
 // and answers remembered from it.
 enum { CALLS_PER_CASE = 2 };
 
-// How many times the host code's own processor time we may spend on serving its calls.
-enum { SERVING_FACTOR = 4 };
-
 typedef struct {
     const Assignment *assignment;
     const Case *of;
@@ -19,6 +16,7 @@ typedef struct {
     Device *device;
     Server *server;
     uint64_t words[MAX_ARGUMENTS]; // what the entry is called with
+    uint64_t instructions;         // the budget of one call
     Uploads uploads;
     json_t *evidence;
 } Trial;
@@ -26,6 +24,11 @@ typedef struct {
 const Case *case_at(const Assignment *assignment, int index)
 {
     return index < assignment->case_count ? &assignment->cases[index] : assignment->efficiency_case;
+}
+
+double case_idle_seconds(const Assignment *assignment)
+{
+    return 4 * assignment->limits.host_seconds;
 }
 
 // Every byte on the CPU device has a shadow many times its size, so it gets less than a GPU would.
@@ -116,7 +119,7 @@ static bool call(Trial *trial)
                                               [CPU_EXHAUSTED] = "exhausted",
                                               [CPU_UNSUPPORTED] = "unsupported"};
     Device *device = trial->device;
-    cpu_device_budget(device, trial->of->instructions);
+    cpu_device_budget(device, trial->instructions);
     Served served = server_call(trial->server, trial->words, trial->assignment->argument_count);
     device->ops->synchronize(device); // a fault shows in the state
     CpuState state = cpu_device_state(device);
@@ -188,7 +191,11 @@ json_t *case_stage(Stage *stage, GError **error)
     const Case *of = case_at(assignment, index);
     g_autoptr(Workload) workload = workload_new(assignment, of, stage->oracle);
     g_autoptr(json_t) evidence = json_object();
-    Trial trial = {.assignment = assignment, .of = of, .workload = workload, .evidence = evidence};
+    Trial trial = {.assignment = assignment,
+                   .of = of,
+                   .workload = workload,
+                   .instructions = (uint64_t)member_number(stage->job, "instructions"),
+                   .evidence = evidence};
     g_autoptr(GByteArray) small_uploads = trial.uploads.small = g_byte_array_new();
     course_fault_limit_time();
     Device *device = trial.device =
@@ -200,7 +207,7 @@ json_t *case_stage(Stage *stage, GError **error)
     for (int i = 0; done && i < stage->programs[0]->image_count; i++)
         done = device->ops->load(device, &stage->programs[0]->images[i]) == 0;
     if (done && allocate_arguments(&trial)) {
-        ServerOptions options = {.idle_seconds = SERVING_FACTOR * assignment->limits.host_seconds,
+        ServerOptions options = {.idle_seconds = case_idle_seconds(assignment),
                                  .uploads = &trial.uploads};
         trial.server = server_new(device, stage->sockets[0], &options);
         done = try_seeds(&trial, stage->job, error);

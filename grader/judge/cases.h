@@ -10,23 +10,26 @@
 bool cases_judge(const JudgeRequest *request, const Program *program, const char *oracle,
                  json_t *result, GError **error);
 
-// The work of the stage. Its job is {"case", "seed", "jobs"}, where the index past the last case
-// stands for the efficiency case. With "skip_first" it makes only the second call. With "seeds" and
-// "work" it goes on to further seeds, as case_runs_reseeded() describes.
+// The work of the stage. Its job is {"case", "seed", "jobs", "instructions"}, where the index past
+// the last case stands for the efficiency case. With "skip_first" it makes only the second call.
+// With "seeds" and "work" it goes on to further seeds, as case_runs_reseeded() describes.
 json_t *case_stage(Stage *stage, GError **error);
 
 const Case *case_at(const Assignment *assignment, int index);
 
-// For one case's host code.
-typedef struct {
-    double processor_seconds, sleep_seconds;
-    bool shortened; // since a smaller case hung
-} HostLimits;
+// The processor time that a stage may spend on serving one call, its kernels aside.
+double case_idle_seconds(const Assignment *assignment);
 
-HostLimits case_host_limits(const Assignment *assignment, bool after_hang);
+typedef struct {
+    double processor_seconds, sleep_seconds; // of the host code
+    double instructions;                     // of one call
+    bool shortened;                          // since a smaller case hung
+} CaseLimits;
+
+CaseLimits case_limits(const Assignment *assignment, const Case *of, bool after_hang);
 
 // The case as results list it, from what its stage saw and how its program ended.
-json_t *case_outcome(const Assignment *assignment, const Case *of, HostLimits limits,
+json_t *case_outcome(const Assignment *assignment, const Case *of, CaseLimits limits,
                      const json_t *evidence, const SandboxOutcome *ended);
 
 // The same for a case that is left out because smaller ones hung.

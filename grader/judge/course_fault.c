@@ -68,8 +68,17 @@ static bool tell_overrun(char *text, size_t room, const char *address)
     return false;
 }
 
+static const char *interrupted_at(const ucontext_t *context)
+{
+#ifdef __aarch64__
+    return (const char *)context->uc_mcontext.pc;
+#else
+    return (const char *)context->uc_mcontext.gregs[REG_RIP];
+#endif
+}
+
 // The heap may be broken or locked, so nothing here allocates.
-static void on_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
+static void on_signal(int number, siginfo_t *info, void *context)
 {
     if (!watch.file) { // a fault of our own
         sigaction(number, &watch.earlier[number], NULL);
@@ -80,9 +89,9 @@ static void on_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
     char note[1024], what[256];
     int length = snprintf(note, sizeof note, "\n" MARK " %s", watch.file);
     void *frames[MAX_FRAMES];
-    for (int i = 1, count = backtrace(frames, MAX_FRAMES); i < count; i++) {
+    for (int i = 0, count = backtrace(frames, MAX_FRAMES); i < count; i++) {
         // The interrupted frame has its own address. A call lies just before where it returns to.
-        const char *address = (char *)frames[i] - (frames[i - 1] != __builtin_return_address(0));
+        const char *address = (char *)frames[i] - (frames[i] != interrupted_at(context));
         Dl_info place;
         if (dladdr(address, &place) && place.dli_fbase == watch.library)
             length +=

@@ -7,15 +7,6 @@ enum {
     CONVERGENCE_SHARE = 64, // a loop may read this share of the inputs back after every launch
 };
 
-static double bytes_of(const Assignment *assignment, const Case *of, Role role)
-{
-    double bytes = 0;
-    for (int i = 0; i < assignment->argument_count; i++)
-        if (assignment->arguments[i].role == role || assignment->arguments[i].role == ROLE_INOUT)
-            bytes += (double)of->bindings[i].bytes;
-    return bytes;
-}
-
 // Zeros, or one of the scalars, may go to the device for many reasons.
 static bool is_commonplace(const Workload *workload, int index)
 {
@@ -130,8 +121,8 @@ static json_t *results_came_up(const Inquiry *inquiry, const CaseRun *run, doubl
 static json_t *weigh(const Inquiry *inquiry, const CaseRun *run)
 {
     const Case *of = case_at(inquiry->assignment, run->index);
-    double inputs = bytes_of(inquiry->assignment, of, ROLE_INPUT);
-    double results = bytes_of(inquiry->assignment, of, ROLE_OUTPUT);
+    double inputs = (double)case_bytes_in(inquiry->assignment, of);
+    double results = (double)case_bytes_out(inquiry->assignment, of);
     bool parameters_only = inputs <= FEW_BYTES || inputs * SLIGHT_SHARE < results;
     g_autoptr(json_t) reason =
         (parameters_only ? results_came_up : inputs_went_down)(inquiry, run, inputs, results);

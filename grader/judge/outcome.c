@@ -16,12 +16,15 @@ static bool is(const json_t *object, const char *key, const char *value)
     return strcmp(member_text(object, key), value) == 0;
 }
 
-HostLimits case_host_limits(const Assignment *assignment, bool after_hang)
+CaseLimits case_limits(const Assignment *assignment, const Case *of, bool after_hang)
 {
-    // What is left after a hang is still many times what host code needs to launch its kernels.
-    double processor = assignment->limits.host_seconds, sleep = stage_sleep_seconds(assignment);
-    return after_hang ? (HostLimits){MAX(processor / 3, 1), MAX(sleep / 24, 0.5), true}
-                      : (HostLimits){processor, sleep, false};
+    CaseLimits full = {assignment->limits.host_seconds, stage_sleep_seconds(assignment),
+                       (double)of->instructions, false};
+    // Each of these takes a second or two to spend, and is still more than most solutions need.
+    return after_hang
+               ? (CaseLimits){MAX(full.processor_seconds / 3, 1), MAX(full.sleep_seconds / 24, 0.5),
+                              MIN(full.instructions, 64e6), true}
+               : full;
 }
 
 const json_t *case_error(const json_t *evidence, const char *kind)
@@ -48,19 +51,18 @@ bool case_hung(const json_t *evidence, const SandboxOutcome *ended)
             ended->ending == ENDED_TIME || ended->ending == ENDED_STOPPED);
 }
 
-static json_t *out_of_time(HostLimits limits, int which)
+static json_t *out_of_time(CaseLimits limits, int which)
 {
-    const char *note = limits.shortened ? " The limit is lower since a smaller case hung." : "";
     return which == TIME_ASLEEP
                ? json_textf("The host code waited for %g s and did not return. Does it sleep, or "
-                            "wait for something that never comes?%s",
-                            limits.sleep_seconds, note)
+                            "wait for something that never comes?",
+                            limits.sleep_seconds)
                : json_textf("The host code used more than %g s of processor time. Does a loop "
-                            "never end?%s",
-                            limits.processor_seconds, note);
+                            "never end?",
+                            limits.processor_seconds);
 }
 
-static Ruling rule_on_ending(const Assignment *assignment, HostLimits host, const json_t *evidence,
+static Ruling rule_on_ending(const Assignment *assignment, CaseLimits host, const json_t *evidence,
                              const SandboxOutcome *ended)
 {
     const Limits *limits = &assignment->limits;
@@ -97,7 +99,7 @@ static Ruling rule_on_ending(const Assignment *assignment, HostLimits host, cons
 
 // A device's fault comes before the exit that an error check makes of it: the cause, not the
 // effect.
-static Ruling rule(const Assignment *assignment, HostLimits limits, const json_t *evidence,
+static Ruling rule(const Assignment *assignment, CaseLimits limits, const json_t *evidence,
                    const SandboxOutcome *ended)
 {
     if (member_flag(evidence, "passed"))
@@ -149,7 +151,7 @@ static json_t *listed(const Assignment *assignment, const Case *of, Ruling rulin
                      json_text(output), "mismatch", json_object_get(evidence, "mismatch"));
 }
 
-json_t *case_outcome(const Assignment *assignment, const Case *of, HostLimits limits,
+json_t *case_outcome(const Assignment *assignment, const Case *of, CaseLimits limits,
                      const json_t *evidence, const SandboxOutcome *ended)
 {
     Ruling ruling = rule(assignment, limits, evidence, ended);
@@ -159,6 +161,14 @@ json_t *case_outcome(const Assignment *assignment, const Case *of, HostLimits li
                                     "not. A new run of the program gets those inputs right, so "
                                     "is something left over from the first call? %s",
                                     first ? json_string_value(first) : "");
+    }
+    bool lowered = is(evidence, "state", "exhausted")
+                       ? limits.instructions < (double)of->instructions
+                       : limits.shortened && ended->ending == ENDED_TIME;
+    if (lowered && ruling.message) {
+        g_autoptr(json_t) first = ruling.message;
+        ruling.message = json_textf("%s (The limit was lower, because a smaller case hung.)",
+                                    json_string_value(first));
     }
     return listed(assignment, of, ruling, evidence, ended->output);
 }
