@@ -24,6 +24,14 @@ void probe_forget(void);
 char **view_command(const SandboxSpec *spec, int status_descriptor, int filter_descriptor);
 char **view_environment(const SandboxSpec *spec);
 
+// The files and folders that it is shown. The caller frees them with g_strfreev.
+char **view_paths(const SandboxSpec *spec);
+
+// fence.c: what stands in for that view without bubblewrap.
+
+// For the child of a fork. `keep_capabilities` is for one that has yet to become another user.
+void fence_enter(const char *const *shown, bool keep_capabilities);
+
 // filter.c: which system calls it may make.
 
 typedef struct {
@@ -50,6 +58,14 @@ typedef struct {
 
 // Sums over a session. `with_tmp` counts the files in its private /tmp as memory.
 Usage session_usage(pid_t session, bool with_tmp);
+
+typedef struct {
+    bool runnable;       // some thread has a processor, or waits for one
+    bool held;           // some thread is stopped, or waits for a disk
+    double busy_seconds; // that the threads have ever been runnable; 0 if the kernel does not tell
+} Activity;
+
+void add_activity(Activity *activity, pid_t session);
 
 // spawn.c: starting it.
 
