@@ -166,7 +166,7 @@ START_TEST(skipped_turns_and_launches_are_all_counted)
     static const char *const variants[] = {"one thread", "nested loops", "132 blocks"};
     for (size_t i = 0; i < G_N_ELEMENTS(variants); i++) {
         g_autoptr(json_t) evidence = estimate("reduce", KINDS, variants[i]);
-        ck_assert_double_eq_tol(json_number_value(json_at(evidence, "used.0")), 1, 0.01);
+        ck_assert_double_eq_tol(json_number_value(json_at(evidence, "used.0.share")), 1, 0.01);
     }
     ck_assert_double_eq_tol(time_of("copy 1000 times") / time_of("copy"), 1000, 15);
     ck_assert_double_eq(time_of("a block a processor"), time_of("132 blocks"));
@@ -182,27 +182,26 @@ static const char COURSE[] =
     "    correctness: {points: 80, tolerance: exact, cases: [{n: 1000}]}\n"
     "    speed: {points: 20, cases: [{n: 67108864}], zero_at: 0, full_at: 1, %s}\n";
 
-// Only `most` values are written, by blocks of `threads`.
-static const char *twin_file(const char *name, int threads, int most)
+static const char *twin_file(const char *name, int threads)
 {
     g_autofree char *text = g_strdup_printf(
         "__global__ void work(const int *in, int *out, int n)\n"
         "{ int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) out[i] = in[i] + 1; }\n"
         "void twin(const int *in, int *out, int n)\n"
-        "{ work<<<(min(n, %d) - 1) / %d + 1, %d>>>(in, out, n); }\n",
-        most, threads, threads);
+        "{ work<<<(n - 1) / %d + 1, %d>>>(in, out, n); }\n",
+        threads, threads);
     return scratch_file(name, text);
 }
 
-static json_t *check_twin(const char *top, const char *speed, int most, const char *options)
+static json_t *check_twin(const char *top, const char *speed, const char *options)
 {
     g_autofree char *yaml = g_strdup_printf(COURSE, top, speed);
     const char *course = scratch_file("assignments.yaml", yaml);
     scratch_file("exercises/twin/sequential.c", "void twin(const int *in, int *out, int n)\n"
                                                 "{ while (n--) out[n] = in[n] + 1; }\n");
     if (!strstr(top, "handout"))
-        twin_file("solutions/twin/twin.cu", 256, G_MAXINT);
-    twin_file("exercises/twin/twin.cu", 32, most);
+        twin_file("solutions/twin/twin.cu", 256);
+    twin_file("exercises/twin/twin.cu", 32);
     Ran ran = warpgrade("check twin --json --device cpu --course %s %s", course, options);
     ck_assert_msg(ran.status == 0, "%s%s", ran.out, ran.err);
     json_t *result = parse_json(ran.out);
@@ -221,7 +220,7 @@ static void assert_no_estimate(json_t *result, const char *why)
 
 START_TEST(check_shows_an_estimate_and_awards_it_on_request)
 {
-    json_t *owed = check_twin("", "award_estimate: false", G_MAXINT, "--seed 1 -j1");
+    json_t *owed = check_twin("", "award_estimate: false", "--seed 1 -j1");
     json_t *speed = json_object_get(owed, "speed");
     double speedup = member_number(speed, "speedup");
     ck_assert_str_eq(member_text(speed, "source"), "estimated");
@@ -234,8 +233,7 @@ START_TEST(check_shows_an_estimate_and_awards_it_on_request)
     g_autoptr(json_t) gpu = json_load_file("share/gpus/h100.json", 0, NULL);
     json_object_set_new(gpu, "name", json_string("The lab's"));
     ck_assert(write_json(scratch_path("lab.json"), gpu, NULL));
-    json_t *paid =
-        check_twin("gpu: lab.json", "award_estimate: true", G_MAXINT, "--seed 2 --jobs 2");
+    json_t *paid = check_twin("gpu: lab.json", "award_estimate: true", "--seed 2 --jobs 2");
     ck_assert_str_eq(json_string_value(json_at(paid, "speed.gpu")), "The lab's");
     ck_assert(json_equal(json_at(paid, "speed.cases"), json_object_get(speed, "cases")));
     ck_assert(!member_flag(paid, "provisional"));
@@ -243,7 +241,7 @@ START_TEST(check_shows_an_estimate_and_awards_it_on_request)
 
     json_object_set_new(json_object_get(gpu, "chip_per_ns"), "dram_bytes", json_integer(100));
     ck_assert(write_json(scratch_path("lab.json"), gpu, NULL));
-    json_t *slow = check_twin("gpu: lab.json", "award_estimate: true", G_MAXINT, "");
+    json_t *slow = check_twin("gpu: lab.json", "award_estimate: true", "");
     ck_assert_double_eq_tol(json_number_value(json_at(slow, "speed.time_us")),
                             8.0 * (1 << 26) / 1e5, 100);
 }
@@ -251,20 +249,32 @@ END_TEST
 
 START_TEST(a_handout_compares_with_the_speed_of_a_copy)
 {
-    json_t *result = check_twin("handout: true", "reference_copy_share: 0.5", G_MAXINT, "");
+    json_t *result = check_twin("handout: true", "reference_copy_share: 0.5", "");
     json_t *speed = json_object_get(result, "speed");
     ck_assert(member_flag(speed, "indication"));
     ck_assert_double_eq_tol(member_number(speed, "reference_time_us"), 2 * 174, 10);
 }
 END_TEST
 
+// The model puts this file ahead of the reference, which runs at the speed of a copy.
+START_TEST(an_estimate_never_beats_the_memory)
+{
+    Ran ran = warpgrade("check stencil solutions/stencil/steps/3-rows-a-thread.cu --json --device "
+                        "cpu --seed 1");
+    json_t *speed = json_at(parse_json(ran.out), "speed");
+    GpuProfile gpu;
+    ck_assert(profile_load("h100", &gpu, NULL));
+    ck_assert_double_ge(member_number(speed, "time_us"), 8.0 * 8192 * 8192 / gpu.dram_bytes / 1e3);
+    ck_assert(member_number(speed, "speedup") > 0.75 && member_number(speed, "speedup") <= 1);
+}
+END_TEST
+
 START_TEST(a_missing_estimate_costs_no_other_points)
 {
     const char *award = "award_estimate: true";
-    assert_no_estimate(check_twin("", award, 5000, ""), "leave most of in untouched");
-    assert_no_estimate(check_twin("gpu: h999", award, G_MAXINT, ""), "no GPU called h999");
+    assert_no_estimate(check_twin("gpu: h999", award, ""), "no GPU called h999");
     scratch_file("lab.json", "{\"format\": 1, \"name\": \"Half\", \"sizes\": {\"arch\": 90}}");
-    assert_no_estimate(check_twin("gpu: lab.json", award, G_MAXINT, ""),
+    assert_no_estimate(check_twin("gpu: lab.json", award, ""),
                        "lab.json: sizes.processors must be a number");
 }
 END_TEST
@@ -295,6 +305,7 @@ Suite *test_suite(void)
     tcase_add_test(kinds, skipped_turns_and_launches_are_all_counted);
     tcase_add_test(commands, check_shows_an_estimate_and_awards_it_on_request);
     tcase_add_test(commands, a_handout_compares_with_the_speed_of_a_copy);
+    tcase_add_test(commands, an_estimate_never_beats_the_memory);
     tcase_add_test(commands, a_missing_estimate_costs_no_other_points);
     tcase_add_test(commands, calibrate_writes_a_file_that_loads_or_says_why_not);
     return suite;

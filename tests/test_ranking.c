@@ -45,10 +45,11 @@ static void score(Record *record, const char *path, const json_t *theirs_small,
     const Assignment *assignment = record->assignment;
     g_autoptr(json_t) timed = counts_of(assignment, path, record->variant, false);
     g_autoptr(json_t) small = counts_of(assignment, path, record->variant, true);
-    json_t *work = figures_of(assignment,
-                              &(Counted){assignment->efficiency_case,
-                                         member_flag(timed, "partial") ? small : NULL, theirs_small},
-                              &(Counted){assignment->speed_cases, timed, theirs_timed});
+    json_t *work =
+        figures_of(assignment,
+                   &(Counted){assignment->efficiency_case,
+                              member_flag(timed, "partial") ? small : NULL, theirs_small},
+                   &(Counted){assignment->speed_cases, timed, theirs_timed});
     g_autoptr(json_t) result = json_pack("{so sO s[]}", "work", work, "metrics",
                                          json_object_get(small, "metrics"), "findings");
     record->points = targets_score(assignment, result, true);
@@ -61,7 +62,7 @@ static void score(Record *record, const char *path, const json_t *theirs_small,
     }
     double most = assignment_max_score(assignment) - assignment->correctness_points -
                   assignment->speed_points;
-    ck_assert_int_eq(record->points < most, json_array_size(json_at(result, "findings")) > 0);
+    ck_assert_int_eq(record->points<most, json_array_size(json_at(result, "findings"))> 0);
     if (g_getenv("RANKING"))
         print_record(record, result);
 }

@@ -143,7 +143,8 @@ LANE_HELPER void add_cost(Counter *counter, RequestCost cost, uint64_t times)
         add_degree(counter, (Degree){cost.cost, cost.ideal, times});
 }
 
-FOR_EACH_PROCESSOR RequestCost traffic_repeat(Traffic *traffic, const Access *access, uint64_t times)
+FOR_EACH_PROCESSOR RequestCost traffic_repeat(Traffic *traffic, const Access *access,
+                                              uint64_t times)
 {
     if (access->space > SPACE_SHARED)
         return (RequestCost){0};

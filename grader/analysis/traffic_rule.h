@@ -11,8 +11,8 @@ typedef struct {
     uint8_t ideal;  // the cost without conflicts, or with those bytes packed into whole sectors
 } RequestCost;
 
-// For a load or store in shared memory, or any access in global memory. Each lane's address is a multiple of its width,
-// since a GPU refuses any other.
+// For a load or store in shared memory, or any access in global memory. Each lane's address is a
+// multiple of its width, since a GPU refuses any other.
 RequestCost request_cost(const Access *access);
 
 // How many consecutive lanes of a shared request are served together.

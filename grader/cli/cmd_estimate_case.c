@@ -9,6 +9,7 @@ static int run(char **words G_GNUC_UNUSED)
 const Command command_estimate_case = {.name = "estimate-case",
                                        .operands = "",
                                        .audience = FOR_INTERNAL_USE,
-                                       .summary = "Count the work of one case, and estimate its time",
+                                       .summary =
+                                           "Count the work of one case, and estimate its time",
                                        .examples = "",
                                        .run = run};

@@ -25,6 +25,7 @@ struct Census {
     CpuDevice *cpu;
     GArray *span, *instructions, *launches, *to_host; // of Share
     GHashTable *usages;                               // by address
+    double most_stored;
 };
 
 LaunchCounts *launch_counts_new(const KernelCode *code, const Launch *launch)
@@ -89,7 +90,8 @@ static void add_share(GArray *shares, Share share)
 
 static void add_call(const Census *census, GArray *shares, ChainKind kind, double amount)
 {
-    add_share(shares, (Share){.caller = census->cpu->device.caller, .kind = kind, .amount = amount});
+    add_share(shares,
+              (Share){.caller = census->cpu->device.caller, .kind = kind, .amount = amount});
 }
 
 void census_launch(Census *census, const LaunchCounts *counts)
@@ -133,9 +135,10 @@ void census_use(Census *census, DeviceAddress array, double read, double written
     Usage *usage = usage_of(census, array);
     usage->use.read += read;
     usage->use.written += written;
+    usage->use.most_written += written;
 }
 
-void census_add_sample(Census *census, const LaunchCounts *counts, double times)
+void census_add_sample(Census *census, const LaunchCounts *counts, double times, bool sampled)
 {
     CpuKernel *kernel = census->cpu->kernels->pdata[counts->kernel];
     if (kernel->launches++ == 0)
@@ -143,11 +146,14 @@ void census_add_sample(Census *census, const LaunchCounts *counts, double times)
     traffic_add_scaled(kernel->traffic, counts->traffic, times);
     kernel->instructions += (uint64_t)fmin(round(times * counts->amounts.instructions), 0x1p48);
 
+    // A launch that is only taken to be like its sample may have had larger blocks.
+    census->most_stored += sampled ? counts->most_stored : INFINITY;
     bool one_block = times * counts->blocks == 1;
     for (int i = 0; i < MAX_ARRAYS && counts->arrays[i]; i++) {
         double read = times * counts->amounts.read[i], written = times * counts->amounts.written[i];
-        census_use(census, counts->arrays[i], read, written);
         Usage *usage = usage_of(census, counts->arrays[i]);
+        usage->use.read += read;
+        usage->use.written += written;
         usage->use.rough |= counts->uneven;
         usage->use.left_unread |= one_block && read > 0 && read < 0.9 * usage->fresh;
         usage->fresh = one_block ? 0 : fmin(written, times * counts->blocks * sizeof(int));
@@ -157,7 +163,9 @@ void census_add_sample(Census *census, const LaunchCounts *counts, double times)
 Use census_use_of(const Census *census, DeviceAddress array)
 {
     const Usage *usage = g_hash_table_lookup(census->usages, GSIZE_TO_POINTER(array));
-    return usage ? usage->use : (Use){0};
+    Use use = usage ? usage->use : (Use){0};
+    use.most_written += census->most_stored;
+    return use;
 }
 
 bool census_left_unread(const Census *census, const DeviceAddress *but, int count)
@@ -194,8 +202,8 @@ static double total(const GArray *shares)
 
 static json_t *place_of(Share share)
 {
-    json_t *place = json_pack("{so si}", "file", json_text(share.place.file ?: ""), "line",
-                              share.place.line);
+    json_t *place =
+        json_pack("{so si}", "file", json_text(share.place.file ?: ""), "line", share.place.line);
     if (share.caller)
         json_object_set_new(place, "caller", json_integer((json_int_t)share.caller));
     return place;
@@ -205,10 +213,11 @@ static json_t *explain_chain(Share share)
 {
     switch (share.kind) {
     case CHAIN_THREAD:
-        return json_textf("%s has %.0f block%s of %.0f thread%s, and a thread runs a long loop here "
-                          "while most of the GPU is idle.",
-                          share.kernel, share.blocks, share.blocks == 1 ? "" : "s", share.threads,
-                          share.threads == 1 ? "" : "s");
+        return json_textf(
+            "%s has %.0f block%s of %.0f thread%s, and a thread runs a long loop here "
+            "while most of the GPU is idle.",
+            share.kernel, share.blocks, share.blocks == 1 ? "" : "s", share.threads,
+            share.threads == 1 ? "" : "s");
     case CHAIN_ATOMICS:
         return json_textf("The blocks of %s make many atomic operations on the same few addresses "
                           "here, and the GPU does those one at a time.",
@@ -231,8 +240,9 @@ static json_t *explain_chain(Share share)
 static json_t *serial_finding(const Census *census)
 {
     static const char *const FIXES[] = {
-        [CHAIN_THREAD] = "Split the work among more threads. Let the number of blocks grow with the "
-                         "input, or launch several full blocks for each multiprocessor.",
+        [CHAIN_THREAD] =
+            "Split the work among more threads. Let the number of blocks grow with the "
+            "input, or launch several full blocks for each multiprocessor.",
         [CHAIN_ATOMICS] = "Combine many values in each thread and each block first, so that few "
                           "atomic operations remain.",
         [CHAIN_BLOCKS] = "Use one kernel for each stage, or let each block publish its own result "
@@ -278,11 +288,11 @@ json_t *census_report(const Census *census)
     json_object_set_new(metrics, "device_to_host_bytes",
                         json_integer((json_int_t)total(census->to_host)));
     json_t *places = busiest_lines(json_object_get(report, "lines"));
-    json_object_update_new(places, json_pack("{so so so}", "warp_instructions",
-                                             place_of(largest(census->instructions)), "launches",
-                                             place_of(largest(census->launches)),
-                                             "device_to_host_bytes",
-                                             place_of(largest(census->to_host))));
+    json_object_update_new(places,
+                           json_pack("{so so so}", "warp_instructions",
+                                     place_of(largest(census->instructions)), "launches",
+                                     place_of(largest(census->launches)), "device_to_host_bytes",
+                                     place_of(largest(census->to_host))));
     return json_pack("{sO so sf so so}", "metrics", metrics, "waste",
                      traffic_waste(traffics, (int)launched->len), "span", total(census->span),
                      "serial", serial_finding(census), "places", places);

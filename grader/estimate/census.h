@@ -25,6 +25,7 @@ typedef struct {
     const KernelCode *code;
     uint32_t kernel;
     double blocks, threads; // the second in each block
+    double most_stored;     // bytes that it could write, whatever its inputs
     Traffic *traffic;
     Amounts amounts;
     DeviceAddress arrays[MAX_ARRAYS]; // that the amounts are for
@@ -47,13 +48,14 @@ void census_launch(Census *census, const LaunchCounts *counts);
 void census_copy(Census *census); // or a memset, within the GPU
 void census_transfer(Census *census, double to_host, double from_host);
 
-// For work that the device did not run in full.
-void census_add_sample(Census *census, const LaunchCounts *counts, double times);
+// For work that the device did not run in full. Without `sampled`, the counts are another launch's.
+void census_add_sample(Census *census, const LaunchCounts *counts, double times, bool sampled);
 void census_use(Census *census, DeviceAddress array, double read, double written);
 
 // What has been done with one array, in bytes and with every repeat.
 typedef struct {
     double read, written;
+    double most_written; // a bound from the code and the grids, which owes nothing to a sample
     bool rough;
     // A launch of one block read fewer results than the blocks of the launch before it had left.
     bool left_unread;

@@ -14,8 +14,8 @@ enum {
     CYCLES_ARITHMETIC = 4,
     CYCLES_ON_CHIP = 30, // shared, local and constant memory, a shuffle, a barrier
     CYCLES_GLOBAL = 600,
-    CYCLES_ATOMIC = 1,  // between two atomics on one sector
-    CYCLES_LOCK = 300,  // the same, where each waits for the result of a swap
+    CYCLES_ATOMIC = 1, // between two atomics on one sector
+    CYCLES_LOCK = 300, // the same, where each waits for the result of a swap
     CYCLES_LAUNCH = 2000,
     CYCLES_COPY = 20, // one call, or one row of a two-dimensional copy
 };
@@ -34,7 +34,7 @@ typedef struct {
     Traffic *traffic;
     Amounts amounts;
     double *site_instructions;
-    double span; // of the longest
+    double span;        // of the longest
     uint32_t span_site; // in its longest loop, or UINT32_MAX
     uint32_t atomic_sites[MAX_ARRAYS];
     GHashTable *atomics; // of SameAddress, by address

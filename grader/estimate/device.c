@@ -62,7 +62,7 @@ typedef struct {
     GArray *answers;
     bool misled, doubting;
     guint repeated, answered; // launches and answers, while doubting
-    char *reason; // why there is no estimate
+    char *reason;             // why there is no estimate
     bool partly_counted;
 } Estimator;
 
@@ -95,8 +95,7 @@ static void stop_trusting(Estimator *self)
 
 static int count_call(Estimator *self)
 {
-    return ++self->calls > MAX_CALLS ? refuse(self, "it makes too many calls")
-                                     : self->cpu->fault;
+    return ++self->calls > MAX_CALLS ? refuse(self, "it makes too many calls") : self->cpu->fault;
 }
 
 static const Allocation *find(const Estimator *self, DeviceAddress address, uint64_t bytes)
@@ -149,7 +148,7 @@ static int charge_transfer(Estimator *self, Footprint footprint, bool waits)
     if (self->host_bytes > MAX_HOST_BYTES)
         withhold_estimate(self, HOST_WORKS, (Place){0});
     return self->host_bytes > MAX(MAX_HOST_BYTES, self->most_host_bytes) ? refuse(self, HOST_WORKS)
-               : cudaSuccess;
+                                                                         : cudaSuccess;
 }
 
 static int write_bytes(Device *device, DeviceAddress to, const void *from, uint64_t bytes)
@@ -360,14 +359,16 @@ static int launch_kernel(Device *device, const Launch *launch)
     bool first = kernel->launches++ == 0;
     if (first && self->work > ALL_WORK + 2 * BLOCK_WORK)
         return refuse(self, "its kernels together run for too long to be sampled");
-    if (!first && (self->work > ALL_WORK + BLOCK_WORK || kernel->launches < kernel->next_sampled))
-        forget_results(self);
-    else
+    bool sampled =
+        first || (self->work <= ALL_WORK + BLOCK_WORK && kernel->launches >= kernel->next_sampled);
+    if (sampled)
         sample(self, kernel, launch);
+    else
+        forget_results(self);
     double times =
         (double)launch->grid[0] * launch->grid[1] * launch->grid[2] / kernel->latest_blocks;
     census_launch(self->census, kernel->counts);
-    census_add_sample(self->census, kernel->counts, times);
+    census_add_sample(self->census, kernel->counts, times, sampled);
     if (self->partly_counted && shares_memory_with_host(self)) {
         stop_trusting(self);
         self->astray = true;
@@ -398,7 +399,8 @@ static void destroy(Device *device)
     g_free(self);
 }
 
-Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes, uint64_t most_host_bytes)
+Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes,
+                              uint64_t most_host_bytes)
 {
     Device *device = cpu_device_new(&(CpuOptions){
         .jobs = 1, .memory_bytes = memory_bytes, .arch = (int)gpu->arch, .judged = true});

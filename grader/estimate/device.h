@@ -10,7 +10,8 @@
 #include "estimate/profile.h"
 
 // It ends the run once more than `most_host_bytes` have been copied to and from the host.
-Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes, uint64_t most_host_bytes);
+Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes,
+                              uint64_t most_host_bytes);
 
 // Fills a whole allocation as contents_repeat() does. Neither this nor estimating_device_fill()
 // takes any of the GPU's time.

@@ -5,8 +5,8 @@
 
 enum {
     BLOCK_WORK = 3000000,
-    ALL_WORK = 1000000,    // after which only a kernel's first launch is sampled
-    SAMPLED_LAUNCHES = 4,  // in a row with one shape; the rest are taken to be like the last
+    ALL_WORK = 1000000,   // after which only a kernel's first launch is sampled
+    SAMPLED_LAUNCHES = 4, // in a row with one shape; the rest are taken to be like the last
 };
 
 typedef struct {

@@ -7,8 +7,8 @@
 
 Device *exact_device_new(uint64_t memory_bytes, int arch);
 
-// Begins the census, once the inputs are on the device. Sampling needs `gpu`, but it changes nothing
-// that is counted.
+// Begins the census, once the inputs are on the device. Sampling needs `gpu`, but it changes
+// nothing that is counted.
 void exact_device_count(Device *device, const GpuProfile *gpu);
 
 // As census_report().

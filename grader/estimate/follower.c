@@ -224,6 +224,7 @@ Tracer follower_start(Follower *follower, Counts *sums)
     follower->posted = follower->polled = false;
     follower->atomic_time = follower->hottest = 0;
     follower->lowest_atomic = UINT64_MAX;
+    follower->counter = 0;
     return (Tracer){follower, step, follow_access};
 }
 

@@ -108,6 +108,7 @@ typedef struct {
     bool posted, polled;
     double atomic_time, hottest; // in all, and for the part of memory that has most
     uint64_t lowest_atomic;
+    uint64_t counter; // the address of a word from which one thread has drawn a number, or 0
 } Follower;
 
 // The caller has set the members above `paces`.

@@ -275,7 +275,10 @@ static Reply atomic_global(Follower *follower, Pace *pace, const Access *access,
     bool swaps = operation == ATOMIC_COMPARE_AND_SWAP || operation == ATOMIC_EXCHANGE;
     store_global(follower, pace, pieces, count);
     queue_atomics(follower, pace, access, pieces, count);
-    pace->tickets += follower->sites->sites[pace->site].result_used;
+    bool draws = follower->sites->sites[pace->site].result_used;
+    pace->tickets += draws;
+    if (draws && !swaps && access->bytes == sizeof(uint32_t) && count_lanes(access->active) == 1)
+        follower->counter = access->addresses[first_lane(access->active)];
     return (Reply){pace->start + follower->gpu->l2 + follower->gpu->l1,
                    FROM_MEMORY | FROM_LANE | (swaps ? FROM_SWAP : 0)};
 }
@@ -304,7 +307,8 @@ static void note_signal(Follower *follower, const Pace *pace, const Access *acce
     Waiting *waiting = &follower->waiting;
     waiting->passes_on |= !reads && follower->polled;
     // Warps are followed one after another, but on a GPU this one does not wait for that one.
-    if (!reads && follower->polled && pace != waiting->poller && pace->barriers == waiting->barriers)
+    if (!reads && follower->polled && pace != waiting->poller &&
+        pace->barriers == waiting->barriers)
         waiting->chained = false;
     if (reads && !ticket && follower->serial > 1) {
         if (!follower->polled) {

@@ -40,12 +40,12 @@ static Occupancy occupancy_of(const GpuProfile *gpu, const KernelInfo *kernel, c
 // Which blocks run, and what has come of them so far.
 typedef struct {
     const Launch *launch;
-    Allocation *workspace; // for a cooperative launch's barrier
+    Allocation *workspace;     // for a cooperative launch's barrier
     uint64_t blocks, together; // all, and those whose atomics may be waiting at one time
     bool in_order;             // blocks wait for earlier ones, or are so few that all may run
     bool may_wait;             // the second block is yet to show whether they do
     unsigned count, inner_count;
-    unsigned spread;   // how many blocks have been picked from all over the grid
+    unsigned spread; // how many blocks have been picked from all over the grid
     bool has_neighbour;
     Tally ends, inner; // sums: the first and last blocks stand only for themselves
     Counts counted_ends, counted_inner, uncounted;
@@ -125,7 +125,7 @@ static double atomic_units(const Choice *choice)
     double blocks = fabs((double)choice->numbers[1] - (double)choice->numbers[0]);
     double apart = fabs((double)choice->lowest_atomics[1] - (double)choice->lowest_atomics[0]);
     return choice->placed < 2 ? units
-                                   : MAX(units, apart / MAX(blocks, 1) * (double)choice->together);
+                              : MAX(units, apart / MAX(blocks, 1) * (double)choice->together);
 }
 
 // Neighbouring blocks share bytes through L2, so a launch moves each byte of an array at most once.
@@ -167,13 +167,27 @@ static void count_block(Choice *choice, const Follower *follower, const Counts *
     choice->latest_inner = amounts;
 }
 
+// Blocks may count themselves, so that the last to finish can do a final stage. This is the word in
+// which they have done so, or NULL.
+static uint32_t *count_of_blocks(const Follower *follower, const Choice *choice)
+{
+    const Allocation *holder = memory_find(follower->memory, follower->counter, sizeof(uint32_t));
+    if (!follower->counter || !holder || holder->kind == ALLOCATION_HOST)
+        return NULL;
+    uint32_t *word = (uint32_t *)(holder->data + (follower->counter - holder->address));
+    return *word == choice->count ? word : NULL;
+}
+
 static void run_block(const Sampler *sampler, Follower *follower, Choice *choice, Sample *sample)
 {
     bool extra, counted = wants_counts(choice);
     uint64_t number = next_block(choice, &extra), executed = 0;
-    Counts *sums = extra || !counted         ? &choice->uncounted
+    Counts *sums = extra || !counted          ? &choice->uncounted
                    : is_inner(choice, number) ? &choice->counted_inner
                                               : &choice->counted_ends;
+    uint32_t *finished = number == choice->blocks - 1 ? count_of_blocks(follower, choice) : NULL;
+    if (finished)
+        *finished = (uint32_t)number;
     Tracer tracer = follower_start(follower, sums);
     Job job = {.launch = choice->launch,
                .program = (KernelCode *)follower->sites->code,
@@ -185,6 +199,8 @@ static void run_block(const Sampler *sampler, Follower *follower, Choice *choice
     bool ended = !stop && !follower->refusal;
     count_block(choice, follower, sums, ended);
     choice->count++;
+    if (finished && choice->count < choice->blocks)
+        *finished = choice->count;
     sample->faulted |= stop && stop != STOP_ENDLESS && !follower->refusal && !sample->refusal;
     if (!ended && !sample->refusal) {
         sample->refusal =
@@ -220,8 +236,8 @@ static bool wants_block(const Choice *choice, const Follower *follower, const Sa
 // are scattered over an array, one of its sectors gets at least an even share.
 static void add_atomic_chain(const Follower *follower, const Choice *choice, LaunchCounts *counts)
 {
-    const Counts *sums = choice->counted_inner.blocks > 1 ? &choice->counted_inner
-                                                          : &choice->counted_ends;
+    const Counts *sums =
+        choice->counted_inner.blocks > 1 ? &choice->counted_inner : &choice->counted_ends;
     GHashTableIter all;
     void *value;
     for (g_hash_table_iter_init(&all, sums->atomics); g_hash_table_iter_next(&all, NULL, &value);) {
@@ -234,9 +250,9 @@ static void add_atomic_chain(const Follower *follower, const Choice *choice, Lau
         double sectors = ceil((double)follower->arrays[i].allocation->bytes / SECTOR_BYTES);
         double cycles = counts->amounts.atomic_sectors[i] / sectors * CYCLES_ATOMIC;
         if (cycles > counts->span.cycles)
-            counts->span = (Chain){CHAIN_ATOMICS, cycles,
-                                   MAX(choice->counted_inner.atomic_sites[i],
-                                       choice->counted_ends.atomic_sites[i])};
+            counts->span = (Chain){
+                CHAIN_ATOMICS, cycles,
+                MAX(choice->counted_inner.atomic_sites[i], choice->counted_ends.atomic_sites[i])};
     }
 }
 
@@ -252,6 +268,7 @@ static LaunchCounts *scale_counts(const Follower *follower, const Choice *choice
     amounts_add(&counts->amounts, &ends->amounts, 1);
     amounts_add(&counts->amounts, &inner->amounts, each);
     counts->uneven = choice->uneven;
+    counts->most_stored = follower->sites->most_stored * counts->blocks * counts->threads;
     for (int i = 0; i < follower->array_count; i++)
         counts->arrays[i] = follower->arrays[i].allocation->address;
 
@@ -269,7 +286,8 @@ static LaunchCounts *scale_counts(const Follower *follower, const Choice *choice
     double passing = (double)choice->blocks * CYCLES_GLOBAL;
     // At a barrier of the whole grid, blocks wait too, but none ends and none passes anything on.
     const Waiting *waiting = &follower->waiting;
-    if (waiting->waits && waiting->chained && waiting->passes_on && ended && passing > counts->span.cycles)
+    if (waiting->waits && waiting->chained && waiting->passes_on && ended &&
+        passing > counts->span.cycles)
         counts->span = (Chain){CHAIN_BLOCKS, passing, waiting->site};
     add_atomic_chain(follower, choice, counts);
     return counts;

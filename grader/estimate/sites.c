@@ -1,5 +1,7 @@
 #include "estimate/sites.h"
 
+#include <math.h>
+
 enum {
     PREDICATED_OPS = 8, // ptxas turns a branch over this few into guards
     UNROLLED_OPS = 48,  // and unrolls a counted loop of this few once more
@@ -211,6 +213,24 @@ static void study_branches(Sites *sites)
             study_branch(sites, i, work_before);
 }
 
+// An op can run twice only if some jump back, or a call, reaches over it.
+static double bound_stores(const Sites *sites)
+{
+    double bytes = 0;
+    for (uint32_t i = 0; i < sites->code->op_count; i++) {
+        const Op *op = &sites->code->ops[i];
+        if (op->code == OP_CALL || op->code == OP_SWITCH)
+            return INFINITY;
+        if ((op->code != OP_STORE && op->code != OP_ATOMIC) || !is_global(op))
+            continue;
+        for (guint k = 0; k < sites->loops->len; k++)
+            if (loop_holds(loop_at(sites, (int)k), i))
+                return INFINITY;
+        bytes += op->memory.element_bytes * op->memory.elements;
+    }
+    return bytes;
+}
+
 static void find_registers(Sites *sites)
 {
     const KernelCode *code = sites->code;
@@ -258,6 +278,7 @@ Sites *sites_new(const KernelCode *code, const GpuProfile *gpu)
         study_loop(sites, (int)i);
     study_branches(sites);
     find_registers(sites);
+    sites->most_stored = bound_stores(sites);
     return sites;
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     GArray *carried;    // of Slot: the kernel's own registers that last, other than predicates
     int comparisons;    // how many Sites have one
     uint32_t registers; // a Slot's offset over SLOT_ALIGN is below this
+    double most_stored; // bytes of global memory that one thread can write; infinite with a loop
     bool polls;         // a block may read what another has written in the same launch
 } Sites;
 

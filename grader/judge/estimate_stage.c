@@ -90,8 +90,9 @@ static json_t *used_shares(const Census *census, const Assignment *assignment, c
         double bytes = MAX((double)of->bindings[i].bytes, 1);
         Use use = of->bindings[i].bytes ? census_use_of(census, words[i]) : (Use){0};
         double moved = argument_is_result(&assignment->arguments[i]) ? use.written : use.read;
-        json_array_append_new(
-            used, json_pack("{sf sb}", "share", MIN(moved / bytes, 1), "rough", use.rough));
+        json_array_append_new(used, json_pack("{sf sb sf}", "share", MIN(moved / bytes, 1), "rough",
+                                              use.rough, "writable",
+                                              MIN(MAX(use.most_written, use.written) / bytes, 1)));
     }
     return used;
 }
@@ -194,8 +195,7 @@ json_t *run_in_full(const GpuProfile *gpu, const Assignment *assignment, const C
                                       assignment->arch);
     uint64_t words[MAX_ARGUMENTS] = {0};
     json_t *report = NULL;
-    if (set_up(device, assignment, of, program, words) &&
-        upload(device, workload, words)) {
+    if (set_up(device, assignment, of, program, words) && upload(device, workload, words)) {
         if (gpu)
             exact_device_count(device, gpu);
         cpu_device_budget(device, gpu ? 2 * of->instructions : WHOLE_BUDGET);

@@ -13,7 +13,8 @@ static const double BYTES_A_CYCLE = 1600, INSTRUCTIONS_A_CYCLE = 512;
 static const double SPAN_FACTOR = 4, FREE_SPAN = 40000;
 
 // Code that uses no shared memory has avoided the waste, rather than moved it to global memory, if
-// it reaches this share of the reference's efficiency there, with at most so many times its sectors.
+// it reaches this share of the reference's efficiency there, with at most so many times its
+// sectors.
 static const double COALESCED_SHARE = 0.75, SECTORS_FACTOR = 8;
 
 static const struct {
@@ -91,7 +92,8 @@ static double reference_efficiency(const View *view, const char *group)
 // Takes over `finding`.
 static json_t *figure(const View *view, double value, json_t *finding)
 {
-    return json_pack("{sf ss so*}", "value", value, "case", view->at->of->label, "finding", finding);
+    return json_pack("{sf ss so*}", "value", value, "case", view->at->of->label, "finding",
+                     finding);
 }
 
 static json_t *ratio_figure(const View *view, const char *name)

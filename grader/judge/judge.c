@@ -150,8 +150,8 @@ static json_t *find_reference_counts(Judging *judging, GError **error)
 static bool add_work(Judging *judging, json_t *result, GError **error)
 {
     g_autoptr(json_t) reference = find_reference_counts(judging, error);
-    return reference && work_judge(judging->request, judging->submission, judging->oracle, reference,
-                                   result, error);
+    return reference && work_judge(judging->request, judging->submission, judging->oracle,
+                                   reference, result, error);
 }
 
 static json_t *judge_on_cpu(Judging *judging, GError **error)

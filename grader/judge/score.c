@@ -12,7 +12,8 @@ static double hundredths(double value)
 static double correctness_score(const Assignment *assignment, const json_t *result, bool correct)
 {
     const json_t *cases = json_object_get(result, "cases");
-    double earned = 0, total = 0;
+    // Failing at the timed size counts as one more case.
+    double earned = 0, total = member_number(json_object_get(result, "timed_case"), "weight");
     for (size_t i = 0; i < json_array_size(cases); i++) {
         const json_t *outcome = json_array_get(cases, i);
         total += member_number(outcome, "weight");

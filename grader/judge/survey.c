@@ -13,9 +13,9 @@ static const double LEAST_USED = 0.98, LEAST_ROUGHLY_USED = 0.3, LARGE_BYTES = 1
 static char *record_path(const Survey *run, const json_t *job)
 {
     g_autofree char *text = json_format(job);
-    g_autofree char *key = g_strdup_printf("%s\n%s\n%s\n%s\n%s", tool_identity(),
-                                           run->program->folder, run->oracle,
-                                           run->request->assignment->evidence_hash, text);
+    g_autofree char *key =
+        g_strdup_printf("%s\n%s\n%s\n%s\n%s", tool_identity(), run->program->folder, run->oracle,
+                        run->request->assignment->evidence_hash, text);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
     return g_strdup_printf("%s/estimates/%s.json", run->request->workshop.cache, hash);
 }
@@ -50,8 +50,7 @@ json_t *survey_whole(const Survey *run, GError **error)
 {
     const Assignment *assignment = run->request->assignment;
     const Case *of = &assignment->speed_cases[run->case_index];
-    if ((double)(case_bytes_in(assignment, of) + case_bytes_out(assignment, of)) >
-        MAX_WHOLE_BYTES)
+    if ((double)(case_bytes_in(assignment, of) + case_bytes_out(assignment, of)) > MAX_WHOLE_BYTES)
         return json_object();
     static GMutex one_at_a_time; // so that a class's workers do not need that memory all at once
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&one_at_a_time);
@@ -60,20 +59,46 @@ json_t *survey_whole(const Survey *run, GError **error)
         error);
 }
 
+static const json_t *use_of(const json_t *sample, int argument)
+{
+    return json_array_get(json_object_get(sample, "used"), argument);
+}
+
+static bool is_complete(const json_t *sample)
+{
+    const json_t *counts = json_object_get(sample, "counts");
+    return counts && !member_flag(counts, "partial");
+}
+
 const char *survey_neglected(const Survey *run, const json_t *sample, const json_t *reference)
 {
     const Assignment *assignment = run->request->assignment;
     const Case *of = &assignment->speed_cases[run->case_index];
-    for (int i = 0; i < assignment->argument_count; i++) {
+    for (int i = 0; is_complete(sample) && i < assignment->argument_count; i++) {
         const Argument *argument = &assignment->arguments[i];
-        const json_t *own = json_array_get(json_object_get(sample, "used"), i);
-        const json_t *theirs = json_array_get(json_object_get(reference, "used"), i);
-        double expected = argument->role == ROLE_OUTPUT ? 1 : member_number(theirs, "share");
-        bool rough = member_flag(own, "rough") ||
-                     (argument->role != ROLE_OUTPUT && expected < 1 && member_flag(theirs, "rough"));
-        if (own && argument->role != ROLE_SCRATCH && (double)of->bindings[i].bytes >= LARGE_BYTES &&
+        const json_t *own = use_of(sample, i), *theirs = use_of(reference, i);
+        double expected = argument->role == ROLE_OUTPUT && !is_complete(reference)
+                              ? 1
+                              : member_number(theirs, "share");
+        bool rough = member_flag(own, "rough") || (expected < 1 && member_flag(theirs, "rough"));
+        if (argument->role != ROLE_SCRATCH && (double)of->bindings[i].bytes >= LARGE_BYTES &&
             member_number(own, "share") < (rough ? LEAST_ROUGHLY_USED : LEAST_USED) * expected)
             return argument->name;
     }
     return NULL;
+}
+
+// The reference may clear an output of which only a part matters, and accept.c may know that.
+int survey_unwritable(const Survey *run, const json_t *sample, const json_t *reference)
+{
+    const Assignment *assignment = run->request->assignment;
+    g_autofree char *accept = g_build_filename(assignment->folder, "accept.c", NULL);
+    if (!is_complete(sample) || g_file_test(accept, G_FILE_TEST_EXISTS))
+        return -1;
+    for (int i = 0; i < assignment->argument_count; i++)
+        if (assignment->arguments[i].role == ROLE_OUTPUT &&
+            member_number(use_of(reference, i), "share") >= LEAST_USED &&
+            member_number(use_of(sample, i), "writable") < LEAST_USED)
+            return i;
+    return -1;
 }

@@ -8,7 +8,8 @@
 typedef enum {
     // A sample of the blocks of a speed case. The evidence is estimating_device_report(), with
     // "left_unread" as in census.h, and "used": for each argument, the "share" of a result that is
-    // written or of an input that is read, and whether that is "rough".
+    // written or of an input that is read, whether that is "rough", and the share that is
+    // "writable" at most.
     SURVEY_SAMPLE,
     // All of the efficiency case. The evidence is {"counts": a census_report()}.
     SURVEY_EXACT,
@@ -35,3 +36,7 @@ json_t *survey_whole(const Survey *run, GError **error);
 // The name of a large array that the sample uses less of than the reference's does, or NULL.
 // `reference` may be NULL.
 const char *survey_neglected(const Survey *run, const json_t *sample, const json_t *reference);
+
+// The index of an output that the launches are too small to write as the reference does, or -1.
+// This is certain, where survey_neglected() is a doubt.
+int survey_unwritable(const Survey *run, const json_t *sample, const json_t *reference);

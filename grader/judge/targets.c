@@ -38,8 +38,8 @@ static const json_t *figure_for(const Target *target, const json_t *work)
 static Standing standing_of(const Target *target, const Scoring *scoring)
 {
     const json_t *figure = figure_for(target, scoring->work);
-    const json_t *measured =
-        figure ? json_object_get(figure, "value") : json_object_get(scoring->metrics, target->metric);
+    const json_t *measured = figure ? json_object_get(figure, "value")
+                                    : json_object_get(scoring->metrics, target->metric);
     if (!json_is_number(measured))
         return (Standing){.share = json_is_null(measured) && target->pass_if_absent, .graded = NAN};
     double value = hundredths(json_number_value(measured)), bound = hundredths(target->bound);
@@ -79,9 +79,9 @@ static bool same_member(const json_t *a, const json_t *b, const char *key)
 static bool same_finding(const json_t *a, const json_t *b)
 {
     return same_member(a, b, "kind") && same_member(a, b, "file") && same_member(a, b, "line") &&
-           (json_object_get(a, "access") ? same_member(json_object_get(a, "access"),
-                                                       json_object_get(b, "access"), "kind")
-                                         : same_member(a, b, "message"));
+           (json_object_get(a, "access")
+                ? same_member(json_object_get(a, "access"), json_object_get(b, "access"), "kind")
+                : same_member(a, b, "message"));
 }
 
 // Takes over `finding`. One that the efficiency case has shown already is marked instead. Either
@@ -119,9 +119,10 @@ static void forget_blame(json_t *findings)
 // A finding at the figure's place. Takes over `message`, which may be NULL if it has one.
 static json_t *finding_from(const json_t *figure, const char *kind, json_t *message)
 {
-    json_t *finding = json_pack("{ss ss ss si so*}", "kind", kind, "severity", "warning", "file", "",
-                                "line", 0, "message", message);
-    json_object_update_new(finding, json_deep_copy(json_object_get(figure, "finding")) ?: json_object());
+    json_t *finding = json_pack("{ss ss ss si so*}", "kind", kind, "severity", "warning", "file",
+                                "", "line", 0, "message", message);
+    json_object_update_new(finding,
+                           json_deep_copy(json_object_get(figure, "finding")) ?: json_object());
     json_object_set_new(finding, "case", json_text(member_text(figure, "case")));
     return finding;
 }
@@ -151,10 +152,9 @@ static const char *remedy_for(const char *metric)
 static json_t *excess(const json_t *figure, const char *metric, double count, double most,
                       const char *label)
 {
-    json_t *finding =
-        finding_from(figure, "excess",
-                     json_textf("%s is %.0f at %s, and full points allow %.0f", metric, count, label,
-                                floor(most)));
+    json_t *finding = finding_from(figure, "excess",
+                                   json_textf("%s is %.0f at %s, and full points allow %.0f",
+                                              metric, count, label, floor(most)));
     json_object_update_new(finding, json_pack("{ss ss ss}", "case", label, "detail",
                                               "This line adds the most to that count.", "fix",
                                               remedy_for(metric)));

@@ -1,5 +1,6 @@
 #include "judge/work.h"
 
+#include "judge/cases.h"
 #include "judge/figures.h"
 #include "judge/survey.h"
 
@@ -57,20 +58,6 @@ json_t *reference_counts_load(const Assignment *assignment, GError **error)
     return counts;
 }
 
-static json_t *parameters_of(const Assignment *assignment, const Case *of)
-{
-    json_t *values = json_object();
-    for (int i = 0; i < assignment->argument_count; i++) {
-        const Argument *argument = &assignment->arguments[i];
-        double value = of->bindings[i].value;
-        if (argument->role == ROLE_SCALAR)
-            json_object_set_new(values, argument->name,
-                                argument->type >= WG_FLOAT ? json_real(value)
-                                                           : json_integer((json_int_t)value));
-    }
-    return values;
-}
-
 // It has an error finding or a mismatch.
 static void set_failure(const Survey *run, json_t *finding, json_t *mismatch, json_t *result)
 {
@@ -83,11 +70,11 @@ static void set_failure(const Survey *run, json_t *finding, json_t *mismatch, js
         json_object_set_new(finding, "case", json_text(of->label));
         json_array_insert(json_object_get(result, "findings"), 0, finding);
     }
-    json_t *outcome = json_pack(
-        "{ss so sb si sb ss so ss sO?}", "label", of->label, "parameters",
-        parameters_of(assignment, of), "hidden", false, "weight", 0, "passed", false, "outcome",
-        verdict, "message", json_text(member_text(finding ?: mismatch, "message")), "output", "",
-        "mismatch", mismatch);
+    json_t *outcome = case_not_run(assignment, of);
+    json_object_update_new(outcome,
+                           json_pack("{si ss so sO?}", "weight", 1, "outcome", verdict, "message",
+                                     json_text(member_text(finding ?: mismatch, "message")),
+                                     "mismatch", mismatch));
     json_object_update_new(
         result, json_pack("{ss so so}", "verdict", verdict, "message",
                           json_textf("Every case passes, but it fails at %s, the size where speed "
@@ -97,7 +84,23 @@ static void set_failure(const Survey *run, json_t *finding, json_t *mismatch, js
                           "timed_case", outcome));
 }
 
-// A sample only raises a doubt. What takes points away is a refused launch, or a run in full.
+static json_t *too_few_threads(const Survey *run, const json_t *sample, int index)
+{
+    const Assignment *assignment = run->request->assignment;
+    double count = (double)assignment->speed_cases[run->case_index].bindings[index].count;
+    const json_t *use = json_array_get(json_object_get(sample, "used"), index);
+    const char *name = assignment->arguments[index].name;
+    return json_pack("{ss so ss}", "argument", name, "message",
+                     json_textf("The launches have too few threads to write all of %s: they can "
+                                "write at most %.0f of its %.0f values.",
+                                name, member_number(use, "writable") * count, count),
+                     "pattern",
+                     "Work out the grid from the size, or give the kernel a grid-stride "
+                     "loop.");
+}
+
+// A sample only raises a doubt. Points are taken away for what is certain: a launch that is refused
+// or too small, or a run in full that goes wrong.
 static bool settle_doubts(const Survey *run, json_t *sample, const json_t *reference,
                           json_t *result, GError **error)
 {
@@ -107,11 +110,18 @@ static bool settle_doubts(const Survey *run, json_t *sample, const json_t *refer
         set_failure(run, refused, NULL, result);
         return true;
     }
-    bool neglects = !member_flag(counts, "partial") && survey_neglected(run, sample, reference);
+    int unwritable = survey_unwritable(run, sample, reference);
+    if (unwritable >= 0) {
+        g_autoptr(json_t) shortfall = too_few_threads(run, sample, unwritable);
+        set_failure(run, NULL, shortfall, result);
+        return true;
+    }
+    bool neglects = survey_neglected(run, sample, reference) != NULL;
     if (!neglects && !member_flag(sample, "faulted") && !member_flag(sample, "left_unread"))
         return true;
     g_autoptr(json_t) whole = survey_whole(run, error);
-    json_t *finding = json_object_get(whole, "error"), *mismatch = json_object_get(whole, "mismatch");
+    json_t *finding = json_object_get(whole, "error"),
+           *mismatch = json_object_get(whole, "mismatch");
     if (finding || mismatch)
         set_failure(run, finding, mismatch, result);
     else if (neglects) // the sample missed the blocks that do the work
@@ -134,11 +144,11 @@ static void notice_host_work(const Assignment *assignment, const Case *of, const
     if (copies_inputs(assignment, of, metrics) && !copies_inputs(assignment, of, theirs) &&
         member_number(metrics, "device_to_host_bytes") > (1 << 20))
         json_object_update_new(
-            result, json_pack("{ss so}", "verdict", "needs-review", "message",
-                              json_textf("At %s, %.0f bytes are copied to the host. The work may "
-                                         "be done there, so a person must look.",
-                                         of->label,
-                                         member_number(metrics, "device_to_host_bytes"))));
+            result,
+            json_pack("{ss so}", "verdict", "needs-review", "message",
+                      json_textf("At %s, %.0f bytes are copied to the host. The work may "
+                                 "be done there, so a person must look.",
+                                 of->label, member_number(metrics, "device_to_host_bytes"))));
 }
 
 static void locate_findings(const Survey *run, json_t *work)

@@ -1,5 +1,6 @@
 // The top of an assignment's card: the points, and what would raise them.
 #include "report/html_parts.h"
+#include "report/target_view.h"
 
 enum { ADVISED_ERRORS = 3 };
 
@@ -55,8 +56,8 @@ static void add_goal(GString *page, const json_t *target)
 
 static void add_value(GString *page, const json_t *target)
 {
-    if (json_is_number(json_object_get(target, "value")))
-        g_string_append_printf(page, "%.15g%s", member_number(target, "value"),
+    if (json_is_number(target_figure(target)))
+        g_string_append_printf(page, "%.15g%s", json_number_value(target_figure(target)),
                                metric_unit(member_text(target, "metric")));
     else
         g_string_append(page, "none");
@@ -76,31 +77,22 @@ static void add_blockers(GString *page, const json_t *target)
             html_printf(page, "%s<code>%s</code>", i ? " and " : "", json_string_value(metric));
 }
 
-// The costliest finding about the traffic that `metric` measures, or NULL.
-static const json_t *finding_behind(const json_t *result, const char *metric)
+// The span has no points of its own, but it holds back those of the other targets.
+static double points_at_stake(const json_t *result, const json_t *target)
 {
-    const char *kind = g_str_has_prefix(metric, "global_") ? "uncoalesced"
-                       : g_str_has_prefix(metric, "shared_") || g_str_has_prefix(metric, "bank_")
-                           ? "bank-conflict"
-                           : NULL;
-    const char *direction = strstr(metric, "_load_")    ? "load"
-                            : strstr(metric, "_store_") ? "store"
-                                                        : NULL;
-    size_t i;
-    const json_t *finding;
-    json_array_foreach (json_object_get(result, "findings"), i, finding) {
-        const char *access = member_text(json_object_get(finding, "access"), "kind");
-        if (g_strcmp0(member_text(finding, "kind"), kind) == 0 &&
-            (!direction || strcmp(access, direction) == 0))
-            return finding;
-    }
-    return NULL;
+    if (strcmp(member_text(target, "metric"), "span") != 0)
+        return member_number(target, "points") - member_number(target, "score");
+    double kept = member_number(target, "max") / member_number(target, "value");
+    const json_t *part = part_named(result, "efficiency");
+    return member_number(part, "score") > 0
+               ? MIN(member_number(part, "score") * (1 / kept - 1), points_missed(part))
+               : points_missed(part);
 }
 
 static void advise_on_target(GString *list, const json_t *result, const json_t *target)
 {
     const char *metric = member_text(target, "metric");
-    double missed = member_number(target, "points") - member_number(target, "score");
+    double missed = points_at_stake(result, target);
     bool blocked = is_blocked(target);
     if (member_flag(target, "met") && !blocked)
         return;
@@ -108,7 +100,7 @@ static void advise_on_target(GString *list, const json_t *result, const json_t *
     if (member_flag(target, "met")) {
         g_string_append(list, "is met.");
     } else {
-        if (json_is_number(json_object_get(target, "value"))) {
+        if (json_is_number(target_figure(target))) {
             g_string_append(list, "is ");
             add_value(list, target);
         } else {
@@ -117,7 +109,9 @@ static void advise_on_target(GString *list, const json_t *result, const json_t *
         g_string_append(list, "; it needs to be ");
         add_goal(list, target);
         g_string_append(list, ".");
-        const json_t *finding = finding_behind(result, metric);
+        if (strcmp(member_text(target, "limited_by"), "global_traffic") == 0)
+            g_string_append(list, " It loses points for waste in global memory.");
+        const json_t *finding = target_finding(result, target);
         if (member_number(finding, "line") > 0) {
             g_string_append(list, " Start at ");
             html_place(list, result, finding);
@@ -163,6 +157,10 @@ static void advise_on_correctness(GString *list, const json_t *result)
                                   "cases leave out.");
         g_string_append(list, "</li>");
     }
+    const json_t *timed = json_object_get(result, "timed_case");
+    if (timed)
+        html_printf(list, "<li>Make it work at <code>%s</code>. %s</li>",
+                    member_text(timed, "label"), member_text(timed, "message"));
     double later = member_number(part_named(result, "efficiency"), "max") +
                    member_number(part_named(result, "speed"), "max");
     if (list->len && later > 0)
@@ -259,11 +257,12 @@ void html_targets(GString *page, const json_t *result)
     const json_t *targets = json_object_get(result, "targets"), *target;
     if (!json_array_size(targets) || !json_object_size(json_object_get(result, "metrics")))
         return;
+    g_autofree char *sizes = targets_sizes(result);
     html_printf(page,
                 "<h3>Efficiency <small>%s</small></h3>\n<div class=\"scroll\"><table><tr>"
                 "<th>Metric</th><th class=\"num\">Yours</th><th class=\"num\">Target</th>"
                 "<th class=\"num\">Points</th><th></th></tr>\n",
-                member_text(json_object_get(result, "efficiency_case"), "label"));
+                sizes);
     size_t i;
     json_array_foreach (targets, i, target) {
         html_printf(page, "<tr><td><code>%s</code></td><td class=\"num\">",

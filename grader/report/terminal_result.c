@@ -1,5 +1,6 @@
 // A result for the student who is working on it: what to mend first, then the score, which comes
 // last so that it stays on the screen.
+#include "report/target_view.h"
 #include "report/terminal.h"
 
 enum { MAX_ERRORS = 5, MAX_WARNINGS = 6, MAX_FREE_WARNINGS = 3, MAX_OUTPUT_LINES = 12 };
@@ -87,8 +88,9 @@ static const json_t *smallest_failure(const json_t *result)
             (gain == 0 && member_number(each, "rank") < member_number(smallest, "rank")))
             smallest = each;
     }
-    const json_t *efficiency = json_object_get(result, "efficiency_case");
-    return smallest || !efficiency || member_flag(efficiency, "passed") ? smallest : efficiency;
+    const json_t *later =
+        json_object_get(result, "timed_case") ?: json_object_get(result, "efficiency_case");
+    return smallest || member_flag(later, "passed") ? smallest : later;
 }
 
 static void print_failure(FILE *out, const json_t *failure)
@@ -166,10 +168,31 @@ static void print_correctness(FILE *out, const json_t *result)
     print_part(out, result, "correctness");
     if (json_array_size(cases))
         fprintf(out, "%zu of %zu cases pass", passed, json_array_size(cases));
+    if (json_object_get(result, "timed_case"))
+        fputs(", but the timed size fails", out);
     if (hidden_failed)
         fprintf(out, "; %zu of the others %s hidden", hidden_failed,
                 hidden_failed == 1 ? "is" : "are");
     fputc('\n', out);
+}
+
+static void print_target_notes(FILE *out, const json_t *target, const char *small)
+{
+    const json_t *blockers = json_object_get(target, "blocked_by");
+    const char *metric = member_text(target, "metric"), *limit = member_text(target, "limited_by");
+    if (g_str_has_suffix(metric, "efficiency") &&
+        json_is_number(json_object_get(target, "value")) &&
+        member_number(target, "value") != json_number_value(target_figure(target)))
+        print_ink(out, INK_DIM, "           over all requests at %s, it is %.15g%%\n", small,
+                  member_number(target, "value"));
+    if (strcmp(limit, "global_traffic") == 0)
+        print_ink(out, INK_DIM, "           it loses points for waste in global memory\n");
+    if (strcmp(metric, "span") == 0)
+        print_ink(out, INK_DIM, "           serial code keeps %.2g%% of each target's points\n",
+                  100 * member_number(target, "max") / member_number(target, "value"));
+    for (size_t i = 0; i < json_array_size(blockers); i++)
+        print_ink(out, INK_DIM, "           it earns nothing until %s is met\n",
+                  json_string_value(json_array_get(blockers, i)));
 }
 
 static void print_target(FILE *out, const json_t *target)
@@ -179,8 +202,8 @@ static void print_target(FILE *out, const json_t *target)
     bool met = member_flag(target, "met"), at_most = json_object_get(target, "max") != NULL;
     print_ink(out, met ? INK_GOOD : INK_BAD, "    %-7s", met ? "met" : "missed");
     print_ink(out, INK_PLAIN, "%-24s ", metric);
-    if (json_is_number(json_object_get(target, "value")))
-        fprintf(out, "%.15g%s", member_number(target, "value"), unit);
+    if (json_is_number(target_figure(target)))
+        fprintf(out, "%.15g%s", json_number_value(target_figure(target)), unit);
     else
         fputs("no such accesses", out);
     fprintf(out, ", target %s %.15g%s", at_most ? "at most" : "at least",
@@ -189,10 +212,6 @@ static void print_target(FILE *out, const json_t *target)
         fprintf(out, ": %g of %g points", member_number(target, "score"),
                 member_number(target, "points"));
     fputc('\n', out);
-    const json_t *blockers = json_object_get(target, "blocked_by");
-    for (size_t i = 0; i < json_array_size(blockers); i++)
-        print_ink(out, INK_DIM, "           it earns nothing until %s is met\n",
-                  json_string_value(json_array_get(blockers, i)));
 }
 
 static void print_efficiency(FILE *out, const json_t *result, bool correct)
@@ -205,10 +224,13 @@ static void print_efficiency(FILE *out, const json_t *result, bool correct)
         print_ink(out, INK_DIM, "counts once it is correct\n");
         return;
     }
-    print_ink(out, INK_PLAIN, "at %s\n",
-              member_text(json_object_get(result, "efficiency_case"), "label"));
-    for (size_t i = 0; i < json_array_size(targets); i++)
+    g_autofree char *sizes = targets_sizes(result);
+    print_ink(out, INK_PLAIN, "%s\n", sizes);
+    for (size_t i = 0; i < json_array_size(targets); i++) {
         print_target(out, json_array_get(targets, i));
+        print_target_notes(out, json_array_get(targets, i),
+                           member_text(json_object_get(result, "efficiency_case"), "label"));
+    }
 }
 
 static void print_speed(FILE *out, const json_t *result, bool correct)

@@ -34,7 +34,7 @@ static json_t *serve(const GpuProfile *gpu, const Assignment *assignment, const 
 }
 
 json_t *survey_file(const Assignment *assignment, const char *path, const char *variant, bool small,
-                      GError **error)
+                    GError **error)
 {
     Workshop workshop = {default_cache(), !sandbox_available(NULL)};
     GpuProfile gpu;
@@ -52,7 +52,8 @@ json_t *survey_file(const Assignment *assignment, const char *path, const char *
     }
     g_autofree char *library = program ? oracle_build(assignment, &workshop, error) : NULL;
     Oracle *oracle = library ? oracle_open(library, error) : NULL;
-    json_t *evidence = oracle ? serve(&gpu, assignment, oracle, program, variant, small, error) : NULL;
+    json_t *evidence =
+        oracle ? serve(&gpu, assignment, oracle, program, variant, small, error) : NULL;
     oracle_free(oracle);
     return evidence;
 }
