@@ -115,6 +115,16 @@ START_TEST(a_weak_course_gets_the_true_cause)
 }
 END_TEST
 
+// The first seed gives an input above the limit, and most others do not.
+START_TEST(a_mistake_must_fail_on_every_seed)
+{
+    Ran ran = verify_after("limit=99.9995\n"
+                           "sed \"s/if (i < n)/if (i < n \\&\\& in[i] < $limit)/\" $S/saxpy.cu "
+                           ">$S/wrong/$limit.cu");
+    assert_contains(ran.out, "only luck catches this mistake");
+}
+END_TEST
+
 START_TEST(the_seed_that_it_names_shows_the_failure)
 {
     const char *named = strstr(verify_course_in("tests/data/weak", "seed-lottery").out, "--seed ");
@@ -216,6 +226,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(planted, a_fault_of_the_courses_code_has_a_line, 0,
                         G_N_ELEMENTS(COURSE_FAULTS));
     tcase_add_loop_test(planted, cases_far_below_the_timed_size_draw_a_warning, 0, 2);
+    tcase_add_test(planted, a_mistake_must_fail_on_every_seed);
     TCase *weak = add_case(suite, "weak");
     tcase_add_loop_test(weak, a_weak_course_gets_the_true_cause, 0, G_N_ELEMENTS(WEAK_COURSES));
     tcase_add_test(weak, the_seed_that_it_names_shows_the_failure);

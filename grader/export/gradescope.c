@@ -6,6 +6,7 @@
 #include "export/feedback.h"
 #include "export/grades.h"
 #include "export/zip.h"
+#include "judge/work.h"
 
 static bool add_shipped(Zip *zip, const char *shipped, const char *name, GError **error)
 {
@@ -35,6 +36,17 @@ static bool is_other_solution(const char *path, const char *const *names)
     return strcmp(parts[0], "solutions") == 0 && !g_strv_contains(names, parts[1]);
 }
 
+// Efficiency is weighed against the reference's counts, so those go where it does not.
+static bool add_counts(Zip *zip, const Assignment *assignment, GError **error)
+{
+    g_autofree char *counts = judge_reference_counts(assignment, error);
+    g_autofree char *path =
+        g_build_filename("course/exercises", assignment->name, REFERENCE_COUNTS_FILE, NULL);
+    if (counts)
+        zip_add(zip, path, counts, strlen(counts), false);
+    return counts != NULL;
+}
+
 // Students' code may run there without a sandbox, so the references stay at home, unless speed
 // points are awarded on an estimate against them. Even then, other assignments' are left empty.
 static bool add_course(Zip *zip, const Course *course, const char *const *names, GError **error)
@@ -52,6 +64,9 @@ static bool add_course(Zip *zip, const Course *course, const char *const *names,
             return false;
         zip_add(zip, path, text->str, is_other_solution(file->path, names) ? 0 : text->len, false);
     }
+    for (const char *const *name = names; files && (!estimates || course->handout) && *name; name++)
+        if (!add_counts(zip, course_find(course, *name, NULL), error))
+            return false;
     return files;
 }
 

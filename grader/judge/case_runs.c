@@ -275,3 +275,37 @@ json_t *case_runs_reseeded(const JudgeRequest *request, const Program *program, 
     g_free(kept_stage_end(&stage).output);
     return found;
 }
+
+static bool passes(const Queue *queue, int index, KeptStage *stage, GError **error)
+{
+    Task task = {.run.index = index};
+    run_task(queue, &task, false, stage);
+    bool passed = !task.error && member_flag(task.run.outcome, "passed");
+    clear_run(&task.run);
+    if (task.error)
+        g_propagate_error(error, task.error);
+    return passed;
+}
+
+json_t *case_runs_lucky_seed(const JudgeRequest *request, const Program *program,
+                             const char *oracle, int seeds, int suspect, GError **error)
+{
+    JudgeRequest reseeded = *request;
+    Queue queue = {.request = &reseeded, .program = program, .oracle = oracle};
+    KeptStage stage = {0};
+    GError *fault = NULL;
+    bool lucky = false;
+    for (int tried = 0; tried < seeds && !lucky && !fault; tried++) {
+        reseeded.seed++;
+        lucky = passes(&queue, suspect, &stage, &fault);
+        for (int i = 0; lucky && i < request->assignment->case_count; i++)
+            if (i != suspect && !(lucky = passes(&queue, i, &stage, &fault)))
+                suspect = i;
+    }
+    g_free(kept_stage_end(&stage).output);
+    if (fault)
+        g_propagate_error(error, fault);
+    return fault   ? NULL
+           : lucky ? json_pack("{sI}", "seed", (json_int_t)reseeded.seed)
+                   : json_object();
+}

@@ -25,3 +25,8 @@ GArray *case_runs(const JudgeRequest *request, const Program *program, const cha
 // fails, or else {}. NULL for a fault of ours.
 json_t *case_runs_reseeded(const JudgeRequest *request, const Program *program, const char *oracle,
                            int seeds, double work, GError **error);
+
+// The opposite, for a program that fails the case `suspect`: gives {"seed"} with the first of the
+// next `seeds` seeds on which every case passes, or else {}.
+json_t *case_runs_lucky_seed(const JudgeRequest *request, const Program *program,
+                             const char *oracle, int seeds, int suspect, GError **error);

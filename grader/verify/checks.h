@@ -13,7 +13,8 @@ typedef enum { FILE_SKELETON, FILE_STEP, FILE_REFERENCE, FILE_ALSO, FILE_WRONG }
 // Holds a file's result to its role, and to the `// expect` comments in its source.
 void check_file(json_t *check, FileRole role, const json_t *result, DeviceChoice device);
 
-// Runs a solution that was judged correct on more seeds, and gives NULL for any other file.
+// Looks for a seed that changes a correct solution's verdict, or a wrong answer's. NULL for any
+// other file.
 json_t *seeds_try(const JudgeRequest *request, FileRole role, const json_t *result);
 void check_seeds(json_t *check, const json_t *found);
 
