@@ -104,7 +104,9 @@ static const struct {
     {"narrow-default-fill", 1, "keys lie from 0 to 100, which leaves 25 of their 32 bits unused"},
     {"course-code-overruns", 3, "exercises/spmv/sequential.c:2: the course's own code uses cols["},
     {"course-code-divides-by-zero", 3, "exercises/f/sequential.c:1: the course's own code divides"},
-    {"rounding-blamed-on-second-call", 1, "At rows=16, cols=16: 1 of 256 values of out is wrong"},
+    {"rounding-blamed-on-second-call", 1,
+     "At rows=16, cols=16: 1 of 256 values of out is wrong. out[2][14] is 184, and should be 185. "
+     "If these are rounded"},
 };
 
 START_TEST(a_weak_course_gets_the_true_cause)

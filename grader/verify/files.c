@@ -3,6 +3,8 @@
 //   // expect: VERDICT            on a line of its own
 //   code; // expect: KIND         a finding of that kind names this line
 //   // expect message: TEXT       the feedback holds this text
+#include <math.h>
+
 #include "report/timing.h"
 #include "verify/checks.h"
 
@@ -78,6 +80,25 @@ static char *check_comments(json_t *check, const json_t *result)
     return verdict;
 }
 
+static double shown(const json_t *window, const char *key, size_t row, size_t column)
+{
+    const json_t *cell = json_array_get(json_array_get(json_object_get(window, key), row), column);
+    return g_ascii_strtod(json_string_value(cell), NULL);
+}
+
+// Whether a few values are wrong, and those on show by one.
+static bool looks_like_rounding(const json_t *mismatch)
+{
+    const json_t *window = json_object_get(mismatch, "window"), *row, *wrong;
+    size_t i, j;
+    json_array_foreach (json_object_get(window, "wrong"), i, row)
+        json_array_foreach (row, j, wrong)
+            if (json_is_true(wrong) &&
+                fabs(shown(window, "got", i, j) - shown(window, "want", i, j)) != 1)
+                return false;
+    return window && member_number(mismatch, "wrong") * 20 < member_number(mismatch, "total");
+}
+
 // The first error with its line, or else the first failing case. The caller frees it.
 static char *cause_of_verdict(const json_t *check, const json_t *result)
 {
@@ -89,8 +110,12 @@ static char *cause_of_verdict(const json_t *check, const json_t *result)
                                member_number(first, "line"), member_text(first, "message"));
     json_array_foreach (json_object_get(result, "cases"), i, outcome)
         if (!member_flag(outcome, "passed"))
-            return g_strdup_printf("At %s: %s", member_text(outcome, "label"),
-                                   member_text(outcome, "message"));
+            return g_strdup_printf(
+                "At %s: %s%s", member_text(outcome, "label"), member_text(outcome, "message"),
+                looks_like_rounding(json_object_get(outcome, "mismatch"))
+                    ? "\nIf these are rounded from floating-point values, allow {absolute: 1}: "
+                      "nvcc fuses a multiply and an add, and so rounds differently."
+                    : "");
     return g_strdup(member_text(result, "message"));
 }
 
