@@ -4,7 +4,7 @@
 
 #include "verify/checks.h"
 
-enum { FAR_SMALLER = 64, FEWEST_VALUES = 16 };
+enum { FAR_SMALLER = 64, FAR_SMALLER_IF_LONG = 1024, FEWEST_VALUES = 16 };
 
 static const Case *largest_of(const Assignment *assignment, const Case *cases, int count)
 {
@@ -20,6 +20,19 @@ const Case *largest_case(const Assignment *assignment)
     return largest_of(assignment, assignment->cases, assignment->case_count);
 }
 
+// Long, thin cases reach the limits of a grid at a fraction of the cost.
+static bool reaches_each_size(const Assignment *assignment, const Case *timed)
+{
+    for (int i = 0; i < assignment->argument_count; i++) {
+        bool reached = assignment->arguments[i].type >= WG_FLOAT;
+        for (int j = 0; j < assignment->case_count; j++)
+            reached |= assignment->cases[j].bindings[i].value >= timed->bindings[i].value;
+        if (!reached)
+            return false;
+    }
+    return true;
+}
+
 void check_sizes(json_t *check, const Assignment *assignment)
 {
     if (!assignment->speed_case_count)
@@ -28,11 +41,11 @@ void check_sizes(json_t *check, const Assignment *assignment)
     const Case *timed =
         largest_of(assignment, assignment->speed_cases, assignment->speed_case_count);
     double ratio = (double)case_values(assignment, timed) / (double)case_values(assignment, tried);
-    if (ratio > FAR_SMALLER)
+    if (ratio > (reaches_each_size(assignment, timed) ? FAR_SMALLER_IF_LONG : FAR_SMALLER))
         check_warning(check,
                       "The cases are far smaller than the timed size: the largest (%s) is %.0f "
-                      "times smaller than %s. Code that breaks in between, such as a grid of fixed "
-                      "size, earns every correctness point. Add a larger case.",
+                      "times smaller than %s. A wrong value that shows only in between, as when a "
+                      "sum overflows or a scan lacks a level, may go unnoticed. Add a larger case.",
                       tried->label, ratio, timed->label);
 }
 
