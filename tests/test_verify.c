@@ -104,7 +104,9 @@ static const struct {
     {"narrow-default-fill", 1, "keys lie from 0 to 100, which leaves 25 of their 32 bits unused"},
     {"course-code-overruns", 3, "exercises/spmv/sequential.c:2: the course's own code uses cols["},
     {"course-code-divides-by-zero", 3, "exercises/f/sequential.c:1: the course's own code divides"},
-    {"rounding-blamed-on-second-call", 1, "At rows=16, cols=16: 1 of 256 values of out is wrong"},
+    {"rounding-blamed-on-second-call", 1,
+     "At rows=16, cols=16: 1 of 256 values of out is wrong. out[2][14] is 184, and should be 185. "
+     "If these are rounded"},
 };
 
 START_TEST(a_weak_course_gets_the_true_cause)
@@ -112,6 +114,16 @@ START_TEST(a_weak_course_gets_the_true_cause)
     Ran ran = verify_course_in("tests/data/weak", WEAK_COURSES[_i].course);
     assert_contains(ran.out, WEAK_COURSES[_i].says);
     ck_assert_int_eq(ran.status, WEAK_COURSES[_i].status);
+}
+END_TEST
+
+// The first seed gives an input above the limit, and most others do not.
+START_TEST(a_mistake_must_fail_on_every_seed)
+{
+    Ran ran = verify_after("limit=99.9995\n"
+                           "sed \"s/if (i < n)/if (i < n \\&\\& in[i] < $limit)/\" $S/saxpy.cu "
+                           ">$S/wrong/$limit.cu");
+    assert_contains(ran.out, "only luck catches this mistake");
 }
 END_TEST
 
@@ -216,6 +228,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(planted, a_fault_of_the_courses_code_has_a_line, 0,
                         G_N_ELEMENTS(COURSE_FAULTS));
     tcase_add_loop_test(planted, cases_far_below_the_timed_size_draw_a_warning, 0, 2);
+    tcase_add_test(planted, a_mistake_must_fail_on_every_seed);
     TCase *weak = add_case(suite, "weak");
     tcase_add_loop_test(weak, a_weak_course_gets_the_true_cause, 0, G_N_ELEMENTS(WEAK_COURSES));
     tcase_add_test(weak, the_seed_that_it_names_shows_the_failure);
