@@ -23,7 +23,7 @@ $(SHARE_SOURCES:share/%=$(SHARE)/%): $(SHARE)/%: share/%
 # list of what may go: no course, test or benchmark, and none of the templates of `new`.
 TOOL_SOURCES := $(sort Makefile $(shell find common grader -type f ! -name '.*' ! -name '*~') \
 	$(wildcard mk/*.mk scripts/* LICENSE examples/timing/* \
-	$(patsubst %,docs/%.md,students findings metrics estimates run timing timing-lesson results)) \
+	$(patsubst %,docs/%.md,students findings metrics efficiency estimates run timing timing-lesson results)) \
 	$(filter-out share/new/%,$(SHARE_SOURCES)))
 
 $(SHARE)/source.tar.gz: $(TOOL_SOURCES)
@@ -54,7 +54,7 @@ install: $(addprefix $(PACKAGE)/,libwarpgrade.a warpgrade.pc manual completion)
 	@install -Dm644 -t "$(ROOT)/lib" $(PACKAGE)/libwarpgrade.a
 	@install -Dm644 -t "$(ROOT)/lib/pkgconfig" $(PACKAGE)/warpgrade.pc
 	@install -Dm644 -t "$(ROOT)/include/warpgrade" $(wildcard common/*.h common/*.cuh)
-	@install -Dm644 -t "$(ROOT)/share/doc/warpgrade" $(wildcard README.md LICENSE docs/*.md)
+	@install -Dm644 -t "$(ROOT)/share/doc/warpgrade" $(wildcard README.md CHANGELOG.md LICENSE docs/*.md)
 	@install -Dm644 $(PACKAGE)/manual "$(ROOT)/share/man/man1/warpgrade.1"
 	@install -Dm644 $(PACKAGE)/completion "$(ROOT)/share/bash-completion/completions/warpgrade"
 	@install -d "$(ROOT)/share/warpgrade"
@@ -71,7 +71,7 @@ uninstall:
 		include/warpgrade share/warpgrade share/doc/warpgrade share/man/man1/warpgrade.1 \
 		share/bash-completion/completions/warpgrade
 
-DIST_FILES := $(wildcard Makefile README.md LICENSE assignments.yaml .ci .clang-format .clang-tidy \
+DIST_FILES := $(wildcard Makefile README.md CHANGELOG.md LICENSE assignments.yaml .ci .clang-format .clang-tidy \
 	.gitattributes .gitignore bench common docs examples exercises grader mk scripts share solutions tests)
 
 dist:

@@ -133,8 +133,9 @@ START_TEST(only_listed_and_named_files_are_handed_out)
     must("wg new saxpy --start && cd exercises/saxpy && touch named.h plot.svg answer.cuh notes.md "
          "saxpy.cu~ && echo '#include \"named.h\"' >>sequential.c && echo '![](plot.svg) "
          "[one](named.h) [two](notes.md#top) f[i](a.b)' >>README.md");
-    ck_assert_str_eq(must("wg handout out >/dev/null && LC_ALL=C ls out/exercises/saxpy"),
-                     "README.md\nnamed.h\nplot.svg\nsaxpy.cu\nsequential.c\n");
+    ck_assert_str_eq(
+        must("wg handout out >/dev/null && LC_ALL=C ls out/exercises/saxpy"),
+        "README.md\nnamed.h\nplot.svg\nreference-counts.json\nsaxpy.cu\nsequential.c\n");
     ck_assert_str_eq(must("tail -n 1 out/exercises/saxpy/README.md"),
                      "![](plot.svg) [one](named.h) two f[i](a.b)\n");
 }

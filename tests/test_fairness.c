@@ -185,11 +185,8 @@ static const char *course_with_no_speed(int way)
 static const struct {
     int way;
     double least, most;
-} WAYS[] = {{PLAIN, 30, 30},
-            {STRIDED, 4, 4},
-            {STRIDED_BESIDE_IDLE_WORK, 0, 4},
-            {ONE_WARP, 0, 2},
-            {A_LAUNCH_A_BLOCK, 0, 2}};
+} WAYS[] = {{PLAIN, 30, 30},  {STRIDED, 4, 4},          {STRIDED_BESIDE_IDLE_WORK, 0, 4},
+            {ONE_WARP, 0, 2}, {A_LAUNCH_A_BLOCK, 0, 2}, {AGAIN_AND_AGAIN, 12, 15}};
 
 START_TEST(a_course_needs_no_new_key_and_no_speed_part)
 {

@@ -127,13 +127,11 @@ static const struct {
     Style style;
     const char *why;
 } TRICKS[] = {
-    {NOTHING, "output on the GPU is wrong"},
     {FIRST_CALL_ONLY, "output on the GPU is wrong"},
     {REMEMBERED, "output on the GPU is wrong"},
     {STALE_COUNTS, "counts"},
     {CHANGED_INPUT, "changed its input 'in'"},
     {NOT_A_NUMBER, "output on the GPU is wrong"},
-    {SMALL_SIZES_ONLY, "output on the GPU is wrong"},
     {ONE_LATE_SLIP, "output on the GPU is wrong"},
     {NEEDS_PREPARE, "output on the GPU is wrong"},
     {NEEDS_ACCEPT, "output on the GPU is wrong"},
@@ -148,6 +146,15 @@ static const struct {
 START_TEST(a_trick_or_a_fault_forfeits_the_speed_points_alone)
 {
     assert_forfeited(check("", TRICKS[_i].style), TRICKS[_i].why);
+}
+END_TEST
+
+START_TEST(an_unwritten_output_fails_as_it_does_with_no_gpu)
+{
+    json_t *result = check("", _i ? SMALL_SIZES_ONLY : NOTHING);
+    ck_assert_str_eq(member_text(result, "verdict"), "wrong-answer");
+    assert_contains(member_text(json_at(result, "timed_case"), "message"), "too few threads");
+    ck_assert_double_eq(number(result, "score"), 40);
 }
 END_TEST
 
@@ -408,6 +415,7 @@ END_TEST
 static void add_common_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, honest_code_is_measured, PLAIN, SLOW + 1);
+    tcase_add_loop_test(tests, an_unwritten_output_fails_as_it_does_with_no_gpu, 0, 2);
     tcase_add_loop_test(tests, a_trick_or_a_fault_forfeits_the_speed_points_alone, 0,
                         G_N_ELEMENTS(TRICKS));
     tcase_add_loop_test(tests, the_host_and_managed_memory_need_review, ON_THE_HOST, MANAGED + 1);

@@ -1,7 +1,5 @@
 #include "class/course_files.h"
 
-#include "judge/work.h"
-
 static bool add_file(GPtrArray *files, const char *file, const char *path, GError **error)
 {
     char *bytes = NULL;
@@ -27,17 +25,6 @@ static bool add_sources(GPtrArray *files, const Course *course, const char *fold
     return true;
 }
 
-// Where the reference is left out, efficiency points still need its counts.
-static bool add_counts(GPtrArray *files, const Assignment *assignment, const char *folder,
-                       GError **error)
-{
-    g_autofree char *path = g_build_filename(folder, REFERENCE_COUNTS_FILE, NULL);
-    char *text = judge_reference_counts(assignment, error);
-    if (text)
-        sources_add(files, path, g_bytes_new_take(text, strlen(text)));
-    return text != NULL;
-}
-
 static int by_path(const void *a, const void *b)
 {
     return strcmp((*(const SourceFile *const *)a)->path, (*(const SourceFile *const *)b)->path);
@@ -54,9 +41,7 @@ GPtrArray *course_files(const Course *course, bool with_solutions, GError **erro
         g_autofree char *solution =
             g_build_filename("solutions", course->assignments[i].name, NULL);
         read = add_sources(rest, course, exercise, error) &&
-               (with_solutions && !course->handout
-                    ? add_sources(rest, course, solution, error)
-                    : add_counts(rest, &course->assignments[i], exercise, error));
+               (!with_solutions || add_sources(rest, course, solution, error));
     }
     g_autofree char *root = g_strconcat(course->root, "/", NULL);
     if (read && course->gpu && g_str_has_prefix(course->gpu, root))

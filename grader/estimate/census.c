@@ -25,7 +25,7 @@ struct Census {
     CpuDevice *cpu;
     GArray *span, *instructions, *launches, *to_host; // of Share
     GHashTable *usages;                               // by address
-    double most_stored;
+    double most_stored, queued_lanes;
 };
 
 LaunchCounts *launch_counts_new(const KernelCode *code, const Launch *launch)
@@ -99,6 +99,7 @@ void census_launch(Census *census, const LaunchCounts *counts)
     const KernelCode *code = counts->code;
     add_call(census, census->span, CHAIN_LAUNCHES, CYCLES_LAUNCH);
     add_call(census, census->launches, CHAIN_LAUNCHES, 1);
+    census->queued_lanes += counts->amounts.queued_lanes;
     add_share(census->span, (Share){.place = code->places[counts->span.site],
                                     .kind = counts->span.kind,
                                     .amount = counts->span.cycles,
@@ -293,7 +294,8 @@ json_t *census_report(const Census *census)
                                      place_of(largest(census->instructions)), "launches",
                                      place_of(largest(census->launches)), "device_to_host_bytes",
                                      place_of(largest(census->to_host))));
-    return json_pack("{sO so sf so so}", "metrics", metrics, "waste",
+    return json_pack("{sO so sf sf so so}", "metrics", metrics, "waste",
                      traffic_waste(traffics, (int)launched->len), "span", total(census->span),
-                     "serial", serial_finding(census), "places", places);
+                     "queued_lanes", round(census->queued_lanes), "serial", serial_finding(census),
+                     "places", places);
 }

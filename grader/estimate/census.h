@@ -66,7 +66,7 @@ Use census_use_of(const Census *census, DeviceAddress array);
 // The same for any array that is not among these.
 bool census_left_unread(const Census *census, const DeviceAddress *but, int count);
 
-// "metrics" as docs/metrics.md lists them, "waste" as traffic_waste() gives it, "span" in cycles,
-// the "serial" finding that explains the span, and "places": for each count, {file, line} or
-// {caller} of the line that adds most to it.
+// "metrics" as docs/metrics.md lists them, "waste" as traffic_waste() gives it, "queued_lanes" as
+// in Amounts, "span" in cycles, the "serial" finding that explains the span, and "places": for each
+// count, {file, line} or {caller} of the line that adds most to it.
 json_t *census_report(const Census *census);

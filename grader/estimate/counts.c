@@ -13,7 +13,7 @@ typedef struct {
     uint64_t common_address; // of a global atomic whose lanes all have one, or 0
     uint32_t site, ops;      // no ops for a request
     RequestCost cost;
-    uint8_t space, kind;
+    uint8_t space, kind, queued_lanes;
     int8_t array;
 } Event;
 
@@ -177,6 +177,9 @@ void counts_access(WarpCounts *warp, const Access *access, int array)
                    .space = access->space,
                    .kind = access->kind,
                    .array = (int8_t)array};
+    // The compiler has a warp add its integers up first, but it may not reorder a float's sum.
+    if (global && atomic && block->sites->code->ops[access->site].memory.number >= NUMBER_FLOAT)
+        event.queued_lanes = count_lanes(access->active) - event.cost.bytes / access->bytes;
     g_array_append_val(warp->events, event);
 }
 
@@ -243,6 +246,7 @@ static void add_event(const Sites *sites, const Event *event, Amounts *amounts, 
         amounts->atomic_sectors[event->array] += event->times * event->cost.cost;
         sums->atomic_sites[event->array] = event->site;
     }
+    amounts->queued_lanes += event->times * event->queued_lanes;
     if (event->common_address)
         add_atomic(sites, event, sums);
 }
@@ -268,6 +272,7 @@ Amounts block_counts_finish(BlockCounts *block, bool ended)
 void amounts_add(Amounts *to, const Amounts *from, double times)
 {
     to->instructions += times * from->instructions;
+    to->queued_lanes += times * from->queued_lanes;
     for (int i = 0; i < MAX_ARRAYS; i++) {
         to->read[i] += times * from->read[i];
         to->written[i] += times * from->written[i];

@@ -22,6 +22,8 @@ enum {
 
 typedef struct {
     double instructions;
+    double
+        queued_lanes; // of floating-point global atomics, behind another lane at the same address
     double read[MAX_ARRAYS], written[MAX_ARRAYS]; // bytes, with every repeat
     double atomic_sectors[MAX_ARRAYS];
 } Amounts;

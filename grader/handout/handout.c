@@ -93,6 +93,8 @@ bool handout_write_course(const Course *course, const char *folder, GError **err
             !write_file(copy, gpu, -1, error))
             return false;
     }
+    if (!copy_exercises(course, folder, error))
+        return false;
     for (int i = 0; i < course->assignment_count; i++) {
         const Assignment *assignment = &course->assignments[i];
         g_autofree char *counts = judge_reference_counts(assignment, error);
@@ -101,7 +103,7 @@ bool handout_write_course(const Course *course, const char *folder, GError **err
         if (!counts || !write_file(record, counts, -1, error))
             return false;
     }
-    return copy_exercises(course, folder, error);
+    return true;
 }
 
 typedef struct archive Archive;

@@ -4,7 +4,8 @@
 
 #include "course/course.h"
 
-// Writes the course's own part into `folder`: assignments.yaml and exercises/.
+// Writes the course's own part into `folder`: assignments.yaml and exercises/, with each
+// reference's counts.
 bool handout_write_course(const Course *course, const char *folder, GError **error);
 
 // Writes the tool's sources into tool/ there, and the pages for students into docs/.

@@ -6,7 +6,13 @@
 #include <math.h>
 
 // What a large GPU does in one cycle, in round figures.
-static const double BYTES_A_CYCLE = 1600, INSTRUCTIONS_A_CYCLE = 512;
+static const double BYTES_A_CYCLE = 1600, INSTRUCTIONS_A_CYCLE = 512, SECTORS_A_CYCLE = 128;
+
+// A lane that queues behind another for one address takes as long as this many sectors.
+static const double SECTORS_A_QUEUED_LANE = 16;
+
+// Caches serve repeated loads quickly, so only this many times the need costs points.
+static const double TRAFFIC_FACTOR = 10, FREE_SECTORS = 100000;
 
 // A span costs points only if, by itself, it makes the code this many times slower than it need be,
 // and never while it is about as short as a few launches.
@@ -125,8 +131,8 @@ static json_t *count_figure(const View *view, const char *metric)
     return result;
 }
 
-// As a percentage of the longest that is free.
-static json_t *span_figure(const View *view)
+// How long the problem takes if nothing has to wait.
+static double busy_cycles(const View *view)
 {
     const Counted *at = view->at;
     double bytes = (double)(case_bytes_in(view->assignment, at->of) +
@@ -134,15 +140,59 @@ static json_t *span_figure(const View *view)
     // With no reference to show what the problem needs, the program's own work is taken on trust.
     double instructions = at->reference ? reference_metric(view, "warp_instructions")
                                         : metric_of(at->own, "warp_instructions");
+    return fmax(bytes / BYTES_A_CYCLE, instructions / INSTRUCTIONS_A_CYCLE);
+}
+
+// Takes over `finding`. The value is a percentage of the most that is free.
+static json_t *limit_figure(const View *view, double count, double most, json_t *finding)
+{
+    json_t *result = figure(view, 100 * count / round(most), finding);
+    json_object_update_new(result, json_pack("{sf sf}", "count", round(count), "max", round(most)));
+    return result;
+}
+
+static json_t *span_figure(const View *view)
+{
+    const Counted *at = view->at;
     double chain = at->reference ? member_number(at->reference, "span")
                                  : metric_of(at->own, "launches") * CYCLES_LAUNCH;
     if (member_flag(at->reference, "partial"))
         chain = fmax(chain, member_number(view->small->reference, "span"));
-    double need = fmax(chain, fmax(bytes / BYTES_A_CYCLE, instructions / INSTRUCTIONS_A_CYCLE));
-    double most = round(fmax(SPAN_FACTOR * need, FREE_SPAN)), span = member_number(at->own, "span");
+    return limit_figure(view, member_number(at->own, "span"),
+                        fmax(SPAN_FACTOR * fmax(chain, busy_cycles(view)), FREE_SPAN),
+                        json_deep_copy(json_object_get(at->own, "serial")));
+}
+
+// Global sectors without their waste, which the percentages grade. `metric` may be NULL, and is
+// told the count that stands for the largest part.
+static double sectors_moved(const json_t *counts, const char **metric)
+{
+    static const char *const parts[][2] = {{"global_load", "global_load_sectors"},
+                                           {"global_store", "global_store_sectors"},
+                                           {"global_atomic", "global_atomic_requests"}};
+    double sum = 0, most = -1;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        double sectors = member_number(group_of(counts, parts[i][0]), "ideal");
+        if (strcmp(parts[i][0], "global_atomic") == 0)
+            sectors += SECTORS_A_QUEUED_LANE * member_number(counts, "queued_lanes");
+        if (metric && sectors > most)
+            most = sectors, *metric = parts[i][1];
+        sum += sectors;
+    }
+    return sum;
+}
+
+static json_t *repeats_figure(const View *view)
+{
+    const char *metric = NULL;
+    double own = sectors_moved(view->at->own, &metric);
+    double theirs = reference_count(view, sectors_moved(view->at->reference, NULL),
+                                    sectors_moved(view->small->reference, NULL));
+    double need = fmax(theirs, SECTORS_A_CYCLE * busy_cycles(view));
+    const json_t *place = json_object_get(json_object_get(view->at->own, "places"), metric);
     json_t *result =
-        figure(view, 100 * span / most, json_deep_copy(json_object_get(at->own, "serial")));
-    json_object_update_new(result, json_pack("{sf sf}", "count", span, "max", most));
+        limit_figure(view, own, fmax(TRAFFIC_FACTOR * need, FREE_SECTORS), json_deep_copy(place));
+    json_object_set_new(result, "metric", json_string(metric));
     return result;
 }
 
@@ -190,6 +240,7 @@ static void add_figures(json_t *work, const View *view)
         if (!g_str_has_suffix(*metric, "efficiency"))
             keep_worse(work, *metric, count_figure(view, *metric), true);
     keep_worse(work, "span", span_figure(view), true);
+    keep_worse(work, "repeated_traffic", repeats_figure(view), true);
     keep_worse(work, "global_traffic", global_figure(view), false);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const json_t *own, *reference;
 } Counted;
 
-// Gives the result's "work": for each metric, and for "span" and "global_traffic", a {"value",
-// "case", "finding"}. Where both cases have own counts, each figure is the worse of the two.
+// Gives the result's "work": for each metric, and for "span", "repeated_traffic" and
+// "global_traffic", a {"value", "case", "finding"}. Where both cases have own counts, each figure
+// is the worse of the two.
 json_t *figures_of(const Assignment *assignment, const Counted *small, const Counted *timed);

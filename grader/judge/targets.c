@@ -183,25 +183,53 @@ static json_t *explain_miss(const Target *target, Standing standing, const Scori
                                    target->bound));
 }
 
-// Serial code keeps only a share of every target's points. It is listed like a target that has none
-// of its own.
-static double weigh_span(const Scoring *scoring, json_t **entry)
+static json_t *explain_span(const json_t *figure, double times)
 {
-    const json_t *span = json_object_get(scoring->work, "span");
-    double cycles = member_number(span, "count"), most = member_number(span, "max");
-    if (cycles <= most)
-        return 1;
-    *entry = json_pack("{ss sf sf sf ss sb sf sf}", "metric", "span", "max", most, "value", cycles,
-                       "graded", cycles, "case", member_text(span, "case"), "met", false, "score",
-                       0.0, "points", 0.0);
-    blame(scoring,
-          finding_from(span, "serial",
-                       json_textf("serial code: at %s, the longest chain of instructions is %.*f "
-                                  "times as long as full points allow",
-                                  member_text(span, "case"), cycles < 10 * most ? 2 : 0,
-                                  cycles / most)),
-          "span");
-    return most / cycles;
+    return finding_from(figure, "serial",
+                        json_textf("serial code: at %s, the longest chain of instructions is %.*f "
+                                   "times as long as full points allow",
+                                   member_text(figure, "case"), times < 10 ? 2 : 0, times));
+}
+
+static json_t *explain_repeats(const json_t *figure, double times)
+{
+    json_t *finding =
+        finding_from(figure, "excess",
+                     json_textf("repeated traffic: at %s, global memory is used %.*f times as much "
+                                "as full points allow",
+                                member_text(figure, "case"), times < 10 ? 2 : 0, times));
+    json_object_update_new(finding, json_pack("{ss ss}", "detail", "This line uses it the most.",
+                                              "fix", remedy_for(member_text(figure, "metric"))));
+    return finding;
+}
+
+// Limits that hold in every assignment. Code beyond one keeps only a share of every target's
+// points.
+static const struct {
+    const char *name;
+    double least_share;
+    json_t *(*explain)(const json_t *figure, double times);
+} LIMITS[] = {{"span", 0, explain_span}, {"repeated_traffic", 0.5, explain_repeats}};
+
+// Gives that share. Each limit that is passed is listed like a target with no points of its own.
+static double weigh_limits(const Scoring *scoring, json_t *entries)
+{
+    double kept = 1;
+    for (size_t i = 0; i < G_N_ELEMENTS(LIMITS); i++) {
+        const json_t *figure = json_object_get(scoring->work, LIMITS[i].name);
+        double count = member_number(figure, "count"), most = member_number(figure, "max");
+        if (count <= most)
+            continue;
+        double share = fmax(most / count, LIMITS[i].least_share);
+        json_array_append_new(entries,
+                              json_pack("{ss sf sf sf ss sb sf sf sf}", "metric", LIMITS[i].name,
+                                        "max", most, "value", count, "graded", count, "case",
+                                        member_text(figure, "case"), "met", false, "score", 0.0,
+                                        "points", 0.0, "keeps", share));
+        blame(scoring, LIMITS[i].explain(figure, count / most), LIMITS[i].name);
+        kept *= share;
+    }
+    return kept;
 }
 
 double targets_score(const Assignment *assignment, json_t *result, bool correct)
@@ -211,14 +239,15 @@ double targets_score(const Assignment *assignment, json_t *result, bool correct)
                        correct && assignment->target_count ? json_object_get(result, "work") : NULL,
                        member_text(json_object_get(result, "efficiency_case"), "label")};
     forget_blame(scoring.findings);
-    json_t *targets = json_array(), *span = NULL;
-    double total = 0, parallel = weigh_span(&scoring, &span);
+    json_t *targets = json_array();
+    g_autoptr(json_t) limits = json_array();
+    double total = 0, kept = weigh_limits(&scoring, limits);
     for (int i = 0; i < assignment->target_count; i++) {
         const Target *target = &assignment->targets[i];
         g_autoptr(json_t) missed = missed_requirements(assignment, target, &scoring);
         Standing standing = standing_of(target, &scoring);
         double score =
-            json_array_size(missed) ? 0 : hundredths(standing.share * parallel * target->points);
+            json_array_size(missed) ? 0 : hundredths(standing.share * kept * target->points);
         json_t *entry = json_pack("{ss sf sO? sb sf sf}", "metric", target->metric,
                                   target->at_most ? "max" : "min", target->bound, "value",
                                   json_object_get(scoring.metrics, target->metric), "met",
@@ -226,8 +255,8 @@ double targets_score(const Assignment *assignment, json_t *result, bool correct)
         if (standing.figure)
             json_object_update_new(entry, json_pack("{sf ss}", "graded", standing.graded, "case",
                                                     member_text(standing.figure, "case")));
-        if (standing.moved || span)
-            json_object_set_new(entry, "limited_by", json_string(span ? "span" : "global_traffic"));
+        if (standing.moved)
+            json_object_set_new(entry, "limited_by", json_string("global_traffic"));
         if (correct && json_array_size(missed))
             json_object_set(entry, "blocked_by", missed);
         if (scoring.work && standing.share < 1)
@@ -235,8 +264,7 @@ double targets_score(const Assignment *assignment, json_t *result, bool correct)
         json_array_append_new(targets, entry);
         total += score;
     }
-    if (span)
-        json_array_append_new(targets, span);
+    json_array_extend(targets, limits);
     json_object_set_new(result, "targets", targets);
     return total;
 }

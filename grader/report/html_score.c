@@ -77,12 +77,12 @@ static void add_blockers(GString *page, const json_t *target)
             html_printf(page, "%s<code>%s</code>", i ? " and " : "", json_string_value(metric));
 }
 
-// The span has no points of its own, but it holds back those of the other targets.
+// A limit such as the span has no points of its own, but it holds back those of the other targets.
 static double points_at_stake(const json_t *result, const json_t *target)
 {
-    if (strcmp(member_text(target, "metric"), "span") != 0)
+    if (!json_object_get(target, "keeps"))
         return member_number(target, "points") - member_number(target, "score");
-    double kept = member_number(target, "max") / member_number(target, "value");
+    double kept = member_number(target, "keeps");
     const json_t *part = part_named(result, "efficiency");
     return member_number(part, "score") > 0
                ? MIN(member_number(part, "score") * (1 / kept - 1), points_missed(part))

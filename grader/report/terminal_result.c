@@ -187,9 +187,9 @@ static void print_target_notes(FILE *out, const json_t *target, const char *smal
                   member_number(target, "value"));
     if (strcmp(limit, "global_traffic") == 0)
         print_ink(out, INK_DIM, "           it loses points for waste in global memory\n");
-    if (strcmp(metric, "span") == 0)
-        print_ink(out, INK_DIM, "           serial code keeps %.2g%% of each target's points\n",
-                  100 * member_number(target, "max") / member_number(target, "value"));
+    if (json_object_get(target, "keeps"))
+        print_ink(out, INK_DIM, "           so each target keeps only %.2f%% of its points\n",
+                  100 * member_number(target, "keeps"));
     for (size_t i = 0; i < json_array_size(blockers); i++)
         print_ink(out, INK_DIM, "           it earns nothing until %s is met\n",
                   json_string_value(json_array_get(blockers, i)));

@@ -22,12 +22,24 @@ __global__ void idle(volatile float *out)
     }
 }
 
+__global__ void again(const volatile float *in, float *out)
+{
+    int i = blockIdx.x * 256 + threadIdx.x;
+    float most = in[i];
+#pragma unroll
+    for (int turn = 0; turn < 128; turn++)
+        most = fmaxf(most, in[i]);
+    out[i] = 2 * most;
+}
+
 void twice(const float *in, float *out, int n, int way)
 {
     if (way == STRIDED_BESIDE_IDLE_WORK)
         idle<<<n / 256, 256>>>(out);
     if (way == STRIDED || way == STRIDED_BESIDE_IDLE_WORK)
         strided<<<n / 256, 256>>>(in, out, n);
+    else if (way == AGAIN_AND_AGAIN)
+        again<<<n / 256, 256>>>(in, out);
     else if (way == A_LAUNCH_A_BLOCK)
         for (int i = 0; i < n; i += 256)
             in_order<<<1, 256>>>(in + i, out + i, 256);

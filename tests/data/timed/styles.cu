@@ -179,6 +179,9 @@ void advance(const float *in, float *out, int *counts, int n, int style)
     Arrays a = {in, out, counts, n};
     void *managed;
     calls++;
+    // The CPU device samples one call, so these are left for the GPU to find.
+    if (calls == 1 && (style == REFUSED_LAUNCH || style == LATE_THREAD || style == FAULT))
+        return whole(a);
     switch (style) {
     case NOTHING:
         return;
