@@ -96,7 +96,8 @@ static void forget(Task *task)
 {
     clear_run(&task->run);
     g_clear_error(&task->error);
-    task->hung = task->cancelled = false;
+    task->hung = false;
+    task->cancelled = false;
     task->state = TASK_WAITING;
 }
 
