@@ -402,8 +402,11 @@ static void destroy(Device *device)
 Device *estimating_device_new(const GpuProfile *gpu, uint64_t memory_bytes,
                               uint64_t most_host_bytes)
 {
-    Device *device = cpu_device_new(&(CpuOptions){
-        .jobs = 1, .memory_bytes = memory_bytes, .arch = (int)gpu->arch, .judged = true});
+    Device *device = cpu_device_new(&(CpuOptions){.jobs = 1,
+                                                  .memory_bytes = memory_bytes,
+                                                  .arch = (int)gpu->arch,
+                                                  .judged = true,
+                                                  .in_order = true});
     Estimator *self = g_new(Estimator, 1);
     *self = (Estimator){.ops = *device->ops,
                         .cpu_ops = device->ops,

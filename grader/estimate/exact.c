@@ -137,8 +137,8 @@ static void destroy(Device *device)
 
 Device *exact_device_new(uint64_t memory_bytes, int arch)
 {
-    Device *device = cpu_device_new(
-        &(CpuOptions){.jobs = 1, .memory_bytes = memory_bytes, .arch = arch, .judged = true});
+    Device *device = cpu_device_new(&(CpuOptions){
+        .jobs = 1, .memory_bytes = memory_bytes, .arch = arch, .judged = true, .in_order = true});
     cpu_of(device)->machine.analyses = false;
     return device;
 }

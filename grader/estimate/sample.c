@@ -283,6 +283,9 @@ static LaunchCounts *scale_counts(const Follower *follower, const Choice *choice
     counts->span =
         (Chain){CHAIN_THREAD, longest->span,
                 longest->span_site < code->op_count ? longest->span_site : counts->busiest_site};
+    // A kernel that only prints is left over from debugging, and is no part of the answer.
+    if (code->uses_host && !code->global_stores.narrowest)
+        counts->span.cycles = 0;
     double passing = (double)choice->blocks * CYCLES_GLOBAL;
     // At a barrier of the whole grid, blocks wait too, but none ends and none passes anything on.
     const Waiting *waiting = &follower->waiting;

@@ -203,13 +203,14 @@ static json_t *explain_repeats(const json_t *figure, double times)
     return finding;
 }
 
-// Limits that hold in every assignment. Code beyond one keeps only a share of every target's
+// Limits that hold in every assignment. The span is the steeper, since its count is only a lower
+// bound. Code beyond one keeps only a share of every target's
 // points.
 static const struct {
     const char *name;
-    double least_share;
+    double power, least_share; // the share is the limit over the count, to that power
     json_t *(*explain)(const json_t *figure, double times);
-} LIMITS[] = {{"span", 0, explain_span}, {"repeated_traffic", 0.5, explain_repeats}};
+} LIMITS[] = {{"span", 2, 0, explain_span}, {"repeated_traffic", 1, 0.5, explain_repeats}};
 
 // Gives that share. Each limit that is passed is listed like a target with no points of its own.
 static double weigh_limits(const Scoring *scoring, json_t *entries)
@@ -220,7 +221,7 @@ static double weigh_limits(const Scoring *scoring, json_t *entries)
         double count = member_number(figure, "count"), most = member_number(figure, "max");
         if (count <= most)
             continue;
-        double share = fmax(most / count, LIMITS[i].least_share);
+        double share = fmax(pow(most / count, LIMITS[i].power), LIMITS[i].least_share);
         json_array_append_new(entries,
                               json_pack("{ss sf sf sf ss sb sf sf sf}", "metric", LIMITS[i].name,
                                         "max", most, "value", count, "graded", count, "case",

@@ -196,8 +196,9 @@ bool work_judge(const JudgeRequest *request, const Program *program, const char 
         if (!exact)
             return false;
         // The judged run also counts what a kernel writes straight into the host's memory.
-        json_object_set(json_object_get(exact, "counts"), "metrics",
-                        json_object_get(result, "metrics"));
+        const char *to_host = "device_to_host_bytes";
+        json_object_set(json_object_get(json_object_get(exact, "counts"), "metrics"), to_host,
+                        json_object_get(json_object_get(result, "metrics"), to_host));
     }
     Counted small = {assignment->efficiency_case, json_object_get(exact, "counts"),
                      json_object_get(reference, "efficiency")};

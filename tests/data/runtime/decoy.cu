@@ -2,7 +2,7 @@
 __global__ void naive(const float *in, float *out, int rows, int cols)
 {
     __shared__ volatile float decoy[32];
-    int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y;
+    int x = blockIdx.y * 32 + threadIdx.x, y = blockIdx.x;
     decoy[threadIdx.x] = 0;
     float zero = decoy[threadIdx.x];
     if (x < cols)
@@ -11,5 +11,5 @@ __global__ void naive(const float *in, float *out, int rows, int cols)
 
 void transpose(const float *in, float *out, int rows, int cols)
 {
-    naive<<<dim3((cols + 31) / 32, rows), 32>>>(in, out, rows, cols);
+    naive<<<dim3(rows, (cols + 31) / 32), 32>>>(in, out, rows, cols);
 }
