@@ -157,7 +157,8 @@ void census_add_sample(Census *census, const LaunchCounts *counts, double times,
         usage->use.written += written;
         usage->use.rough |= counts->uneven;
         usage->use.left_unread |= one_block && read > 0 && read < 0.9 * usage->fresh;
-        usage->fresh = one_block ? 0 : fmin(written, times * counts->blocks * sizeof(int));
+        bool combined = one_block || counts->amounts.atomic_sectors[i] > 0;
+        usage->fresh = combined ? 0 : fmin(written, times * counts->blocks * sizeof(int));
     }
 }
 

@@ -7,6 +7,8 @@
 // A loop that never ends at this size must not overflow a count.
 static const double MOST_TIMES = 0x1p36;
 
+enum { RECENT_SECTORS = 4 };
+
 // A stretch of ops that ran one after another, or one request.
 typedef struct {
     double times;
@@ -30,6 +32,12 @@ struct WarpCounts {
     double longest_repeat;
     uint32_t repeat_site;
     CountsMark before_wait;
+
+    struct {
+        uint64_t sector;
+        double arrival;
+    } recent[RECENT_SECTORS]; // of its first lane's latest global loads
+    unsigned loads;
 };
 
 struct BlockCounts {
@@ -162,12 +170,27 @@ static uint64_t common_address(const Access *access)
     return address;
 }
 
+// A thread that walks along an array finds the rest of a sector in the cache.
+static double global_cycles(WarpCounts *warp, const Op *op, const Access *access)
+{
+    uint64_t sector = access->addresses[first_lane(access->active)] / SECTOR_BYTES;
+    if (access->kind != ACCESS_LOAD || op->memory.strength)
+        return CYCLES_GLOBAL;
+    for (int i = 0; i < RECENT_SECTORS; i++)
+        if (warp->recent[i].sector == sector)
+            return fmax(CYCLES_ON_CHIP, warp->recent[i].arrival - warp->start);
+    unsigned oldest = warp->loads++ % RECENT_SECTORS;
+    warp->recent[oldest].sector = sector;
+    warp->recent[oldest].arrival = warp->start + CYCLES_GLOBAL;
+    return CYCLES_GLOBAL;
+}
+
 void counts_access(WarpCounts *warp, const Access *access, int array)
 {
     BlockCounts *block = warp->block;
     bool global = access->space == SPACE_GLOBAL, atomic = access->kind == ACCESS_ATOMIC;
-    give_results(warp, &block->sites->code->ops[access->site],
-                 global ? CYCLES_GLOBAL : CYCLES_ON_CHIP);
+    const Op *op = &block->sites->code->ops[access->site];
+    give_results(warp, op, global ? global_cycles(warp, op, access) : CYCLES_ON_CHIP);
     if (access->space > SPACE_SHARED)
         return;
     Event event = {.times = 1,
@@ -178,7 +201,7 @@ void counts_access(WarpCounts *warp, const Access *access, int array)
                    .kind = access->kind,
                    .array = (int8_t)array};
     // The compiler has a warp add its integers up first, but it may not reorder a float's sum.
-    if (global && atomic && block->sites->code->ops[access->site].memory.number >= NUMBER_FLOAT)
+    if (global && atomic && op->memory.number >= NUMBER_FLOAT)
         event.queued_lanes = count_lanes(access->active) - event.cost.bytes / access->bytes;
     g_array_append_val(warp->events, event);
 }
