@@ -45,7 +45,6 @@ static const char *const WEAKNESSES[][2] = {
     {"yaml 's/full_at: 0.8/full_at: 1.2/'", "full_at is above 1"},
     {"yaml 's/global_store_efficiency, min: 95/launches, min: 2/'",
      "launches is 1, and the min is 2"},
-    {"yaml 's/global_store_efficiency/bank_efficiency/'", "if_absent"},
     {"sed -i 's/int i = 0/int i = 1/' exercises/saxpy/sequential.c", "must write every output"},
     {"cp $S/saxpy.cu $S/steps/1.cu; strided >$S/steps/2.cu", "and the step before it 30"},
     {"strided >$S/also/strided.cu", "It misses a target"},

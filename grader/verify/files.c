@@ -137,13 +137,15 @@ static void expect_targets(json_t *check, const json_t *result)
         const char *bound = json_object_get(target, "max") ? "max" : "min";
         if (member_flag(target, "met"))
             continue;
-        if (json_is_number(json_object_get(target, "value")))
-            check_problem(check, "It misses a target: %s is %.10g, and the %s is %.10g.", metric,
-                          member_number(target, "value"), bound, member_number(target, bound));
-        else
+        const char *figure = json_is_number(json_object_get(target, "graded")) ? "graded" : "value";
+        if (json_is_number(json_object_get(target, figure)))
             check_problem(check,
-                          "It misses a target: it has no traffic for %s to measure. To "
-                          "allow that, give the target `if_absent: pass`.",
+                          "It misses a target: %s is %.10g, and the %s is %.10g. `check` on this "
+                          "file says why.",
+                          metric, member_number(target, figure), bound,
+                          member_number(target, bound));
+        else
+            check_problem(check, "It misses a target: it has no traffic for %s to measure.",
                           metric);
     }
 }
