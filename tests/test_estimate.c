@@ -173,6 +173,21 @@ START_TEST(skipped_turns_and_launches_are_all_counted)
 }
 END_TEST
 
+static double count_of(const char *variant, const char *metric)
+{
+    g_autoptr(json_t) evidence = estimate("reduce", KINDS, variant);
+    return member_number(json_at(evidence, "counts.metrics"), metric);
+}
+
+START_TEST(a_sample_counts_the_whole_launch)
+{
+    ck_assert_double_eq(count_of("copy", "global_store_sectors"), 1 << 23);
+    ck_assert_double_eq(count_of("nested loops", "global_load_requests"), 1 << 21);
+    ck_assert_double_eq(count_of("a counter in memory", "global_store_requests"), 1000);
+    ck_assert_double_eq(count_of("managed, then a copy", "global_store_sectors"), 1 << 23);
+}
+END_TEST
+
 static const char COURSE[] =
     "format: 1\ntitle: Copies\n%s\nassignments:\n"
     "  - name: twin\n    title: Twin\n    arguments:\n"
@@ -302,6 +317,7 @@ Suite *test_suite(void)
     tcase_add_test(accuracy, held_out_submissions_are_estimated_and_ranked_well);
     tcase_add_loop_test(kinds, names_the_limit, 0, G_N_ELEMENTS(LIMITS));
     tcase_add_loop_test(kinds, says_why_there_is_no_estimate, 0, G_N_ELEMENTS(REFUSALS));
+    tcase_add_test(kinds, a_sample_counts_the_whole_launch);
     tcase_add_test(kinds, skipped_turns_and_launches_are_all_counted);
     tcase_add_test(commands, check_shows_an_estimate_and_awards_it_on_request);
     tcase_add_test(commands, a_handout_compares_with_the_speed_of_a_copy);

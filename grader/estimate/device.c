@@ -54,6 +54,9 @@ typedef struct {
     // The census when the host could first have been led astray, and whether it has been.
     json_t *trusted;
     bool astray;
+    // It can read wrong results without a call, and may loop on them. So from then on, only each
+    // kernel's first launch is counted.
+    bool unwatched;
     json_t *refused_launch; // its finding
     bool faulted;
     GHashTable *kernels; // by id
@@ -125,7 +128,8 @@ static void charge_stream(Estimator *self, const Footprint *footprints, int coun
     for (int i = 0; i < count; i++)
         census_use(self->census, footprints[i].allocation->address, footprints[i].read,
                    footprints[i].written);
-    census_copy(self->census);
+    if (!self->unwatched)
+        census_copy(self->census);
     double written = footprints->written / (self->gpu.l2_write_sectors * 32);
     double moved = l2_use(self->l2, footprints, count) / self->gpu.dram_bytes;
     ledger_add_launch(self->ledger,
@@ -144,7 +148,8 @@ static int charge_transfer(Estimator *self, Footprint footprint, bool waits)
                                        (waits ? self->gpu.host_copy : self->gpu.launch),
                         .cause = &TRANSFERS});
     census_use(self->census, footprint.allocation->address, footprint.read, footprint.written);
-    census_transfer(self->census, footprint.read, footprint.written);
+    if (!self->unwatched)
+        census_transfer(self->census, footprint.read, footprint.written);
     if (self->host_bytes > MAX_HOST_BYTES)
         withhold_estimate(self, HOST_WORKS, (Place){0});
     return self->host_bytes > MAX(MAX_HOST_BYTES, self->most_host_bytes) ? refuse(self, HOST_WORKS)
@@ -311,7 +316,7 @@ static void sample(Estimator *self, Kernel *kernel, const Launch *launch)
 // Results that the host has been given may be what made the launch invalid.
 static int refuse_launch(Estimator *self, int status)
 {
-    if (self->trusted) {
+    if (self->trusted || self->unwatched) {
         self->faulted = true;
         return refuse(self, HOST_STEERS);
     }
@@ -367,12 +372,11 @@ static int launch_kernel(Device *device, const Launch *launch)
         forget_results(self);
     double times =
         (double)launch->grid[0] * launch->grid[1] * launch->grid[2] / kernel->latest_blocks;
-    census_launch(self->census, kernel->counts);
-    census_add_sample(self->census, kernel->counts, times, sampled);
-    if (self->partly_counted && shares_memory_with_host(self)) {
-        stop_trusting(self);
-        self->astray = true;
+    if (first || !self->unwatched) {
+        census_launch(self->census, kernel->counts);
+        census_add_sample(self->census, kernel->counts, times, sampled);
     }
+    self->unwatched |= self->partly_counted && shares_memory_with_host(self);
     Timing timing = kernel->latest;
     timing.nanoseconds *= times;
     if (!self->reason)

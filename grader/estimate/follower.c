@@ -69,7 +69,7 @@ static void begin_turn(Follower *follower, Pace *pace, int loop, Frame *frame, u
 
 static void weigh_loop_test(Follower *follower, Pace *pace, int loop)
 {
-    if (pace->sourced & FROM_MEMORY)
+    if (pace->sourced & (FROM_MEMORY | FROM_TURN))
         loop_watch_forbid(pace->loops, loop);
     if (pace->sourced & (FROM_SWAP | FROM_POLL))
         block_counts_note_wait(follower->counts);
@@ -200,6 +200,8 @@ static void follow_access(void *data, uint32_t warp, const Access *access)
     pace->clock = MAX(pace->clock, pace->start);
     if (op->code == OP_COPY)
         pace->copied = MAX(pace->copied, reply.arrival);
+    if (access->space != SPACE_CONSTANT && follower->sites->sites[access->site].in_loop)
+        reply.origins |= FROM_TURN;
     follower->saw_unknown |= (reply.origins & (FROM_UNKNOWN | FROM_REPEATED)) != 0;
     give_results(pace, op, reply.arrival, reply.origins | (pace->addressed & FROM_LANE));
 }

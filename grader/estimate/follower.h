@@ -14,6 +14,7 @@ enum {
     FROM_UNKNOWN = 8,  // VALUES_UNKNOWN
     FROM_POLL = 16,    // another block may write it while this one runs
     FROM_SWAP = 32,    // a compare-and-swap or an exchange in global memory
+    FROM_TURN = 64,    // shared or local memory that a loop has read, and may also change
 };
 
 enum { MAX_IN_FLIGHT = 256 };

@@ -172,6 +172,7 @@ static void study_loop(Sites *sites, int index)
     for (uint32_t i = loop->first; i <= loop->last; i++) {
         const Op *op = &sites->code->ops[i];
         Site *site = &sites->sites[i];
+        site->in_loop = true;
         if (op->code == OP_BRANCH && site->leaves == NONE &&
             (op->branch.target == loop->first || !loop_holds(loop, op->branch.target)))
             site->leaves = index;
@@ -223,9 +224,8 @@ static double bound_stores(const Sites *sites)
             return INFINITY;
         if ((op->code != OP_STORE && op->code != OP_ATOMIC) || !is_global(op))
             continue;
-        for (guint k = 0; k < sites->loops->len; k++)
-            if (loop_holds(loop_at(sites, (int)k), i))
-                return INFINITY;
+        if (sites->sites[i].in_loop)
+            return INFINITY;
         bytes += op->memory.element_bytes * op->memory.elements;
     }
     return bytes;

@@ -14,11 +14,12 @@ typedef struct {
     int loop;                // the loop that starts here, or NONE
     int leaves;              // the innermost loop that this branch repeats or leaves, or NONE
     int comparison;          // its number among the integer comparisons in loops, or NONE
-    bool divides_code;       // nothing is moved across this branch
-    bool skips_work;         // this branch decides whether a loop or a global load runs
-    bool result_used;        // of an atomic
-    bool counts;             // an atomic that adds 1 for no result, which a warp does at once
-    bool passes_stores;      // a load of memory that the kernel never writes
+    bool in_loop;
+    bool divides_code;  // nothing is moved across this branch
+    bool skips_work;    // this branch decides whether a loop or a global load runs
+    bool result_used;   // of an atomic
+    bool counts;        // an atomic that adds 1 for no result, which a warp does at once
+    bool passes_stores; // a load of memory that the kernel never writes
     // For a shared load, bit MERGE_REACH + k says that the element k further on is loaded nearby.
     uint8_t neighbours;
 } Site;

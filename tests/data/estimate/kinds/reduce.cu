@@ -48,6 +48,13 @@ __global__ void nested(ARGUMENTS)
     work[threadIdx.x] = mine;
 }
 
+__global__ void count_in_memory(ARGUMENTS)
+{
+    __shared__ volatile int turn;
+    for (turn = 0; turn < 1000; turn = turn + 1)
+        work[turn] = 0;
+}
+
 __global__ void repeat(ARGUMENTS)
 {
     int mine = 0;
@@ -119,6 +126,9 @@ void reduce(const int *in, int *sum, int n, void *scratch)
     auto fill = [&] { run(copy, 8 * processors, 256); };
     VARIANT("one thread", run(add, 1, 1))
     VARIANT("nested loops", run(nested, 1, 32))
+    VARIANT("a counter in memory", run(count_in_memory, 1, 1))
+    VARIANT("managed, then a copy", int *flag; cudaMallocManaged(&flag, 4);
+            add<<<1, 32>>>(in, flag, 32, work); run(copy, n / 1024, 256))
     VARIANT("a block a processor", run(add, processors, 1024))
     VARIANT("132 blocks", run(add, 132, 1024))
     VARIANT("copy", run(copy, n / 1024, 256))
