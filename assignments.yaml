@@ -28,6 +28,9 @@ assignments:
         - {rows: 65, cols: 65, hidden: true}
         - {rows: 1028, cols: 12, hidden: true}
         - {rows: 499, cols: 601}
+        # A grid has at most 65,535 rows of blocks.
+        - {rows: 66001, cols: 3}
+        - {rows: 2, cols: 66001}
     efficiency:
       case: {rows: 256, cols: 384}
       targets:
@@ -79,17 +82,31 @@ assignments:
         - {rows: 1031, cols: 31, hidden: true}
         - {rows: 5, cols: 8209, hidden: true}
         - {rows: 293, cols: 1023}
+        # A grid has at most 65,535 rows of blocks, and this x does not fit in shared memory.
+        - {rows: 65539, cols: 2}
+        - {rows: 2, cols: 66001}
     efficiency:
       case: {rows: 128, cols: 1024}
       targets:
-        - {metric: global_load_efficiency, min: 90, points: 20}
-        - {metric: bank_efficiency, min: 95, points: 10, if_absent: pass, requires: [global_load_efficiency]}
+        - {metric: global_load_efficiency, min: 90, points: 15}
+        # An atomic for every value of a would be 4096 requests.
+        - {metric: global_atomic_requests, max: 1024, points: 5}
+        - {metric: shared_atomic_requests, max: 1024, points: 0}
+        # Lanes that each read a whole row would make 262144.
+        - {metric: global_load_requests, max: 40000, points: 0}
+        - metric: bank_efficiency
+          min: 95
+          points: 10
+          if_absent: pass
+          requires: [global_load_efficiency, global_atomic_requests, shared_atomic_requests, global_load_requests]
     speed:
       points: 20
       cases: [{rows: 8192, cols: 8192}]
       zero_at: 0.1
       full_at: 0.8
       reference_copy_share: 1.02
+    # A block of 1024 threads may take a row, however short that is.
+    limits: {instructions: 1e7 + 200 * rows * cols + 8000 * rows}
     hints:
       - {when: not-attempted, text: "Start with one thread a row: it loops over the columns, adds into a double and stores y[row] once."}
       - {when: uninitialized, text: "y and shared memory start as junk. Store a finished sum, or zero the cell before adding to it."}
@@ -97,6 +114,9 @@ assignments:
       - {when: shuffle, text: "Every lane named in the mask must reach the shuffle. Let lanes with no column join in with a sum of 0."}
       - {when: wrong-answer, text: "If the values are nearly right, look for a float: every partial sum must be a double. If they are far off, check the columns after the last full group of 32."}
       - {when: global_load_efficiency, text: "With a thread a row, a warp's lanes read addresses a whole row apart. Give each row to a warp, so that lane i takes columns i, i + 32 and so on."}
+      - {when: global_atomic_requests, text: "Let each thread add its products in a register, and combine the threads' sums before anything goes to y."}
+      - {when: shared_atomic_requests, text: "Let each thread add its products in a register, and combine the threads' sums only at the end of the row."}
+      - {when: global_load_requests, text: "Share a row among the lanes of a warp, so that one load brings 32 different values."}
       - {when: bank_efficiency, text: "In each round add the upper half of the sums to the lower half, so that active lanes use neighbouring cells. Or use __shfl_down_sync and no shared memory."}
       - {when: speed, text: "The time goes into reading a. Launch enough warps to fill the GPU, with at least a warp for each row."}
 
@@ -124,12 +144,19 @@ assignments:
         - {width: 257, height: 9, hidden: true}
         - {width: 1028, height: 18, hidden: true}
         - {width: 601, height: 499}
+        # A grid has at most 65,535 rows of blocks.
+        - {width: 3, height: 66001}
+        - {width: 66001, height: 3}
     efficiency:
       case: {width: 384, height: 256}
       targets:
-        # A halo is never aligned, so good kernels load at well under 100%.
-        - {metric: global_load_efficiency, min: 45, points: 10}
-        - {metric: global_store_efficiency, min: 75, points: 10}
+        # A halo is never aligned, and a thread with four pixels loads one neighbour on each side, so
+        # good kernels load at well under 100%.
+        - {metric: global_load_efficiency, min: 25, points: 10}
+        - {metric: global_store_efficiency, min: 75, points: 10, requires: [global_store_sectors, global_atomic_requests]}
+        # The output is 12288 sectors. These two stop a sum from being built up in global memory.
+        - {metric: global_store_sectors, max: 49152, points: 0}
+        - {metric: global_atomic_requests, max: 1024, points: 0}
         - {metric: bank_efficiency, min: 95, points: 10, if_absent: pass, requires: [global_store_efficiency]}
     speed:
       points: 20
@@ -145,13 +172,23 @@ assignments:
       - {when: wrong-answer, text: "Look at where the wrong cells lie. On the image's edge: the border must be written as 0. Along block edges: the halo is wrong."}
       - {when: global_load_efficiency, text: "Let threadIdx.x run along a row of the image, and make blocks 32 threads wide."}
       - {when: global_store_efficiency, text: "Let threadIdx.x run along a row of the image, and start each block at a multiple of 32 pixels."}
+      - {when: global_store_sectors, text: "Add a pixel's nine terms in a register, and store it once."}
+      - {when: global_atomic_requests, text: "Let each thread gather the inputs of its own pixel. Then no two threads write the same one, and no atomic is needed."}
       - {when: bank_efficiency, text: "In a block 16 threads wide, a warp covers two rows of the tile, and they share banks. Make the block 32 wide."}
       - {when: speed, text: "Shared memory does not help here. Let each thread walk down several rows, and keep the sums of the last two in registers."}
 
   - name: scan
     title: Prefix sum
     arguments:
-      - {name: in, type: int, shape: [n], role: input, fill: {min: -30, max: 30}}
+      # Small values in small cases. In large ones the sums pass 2^24, beyond which a float cannot
+      # hold every integer, and stay far inside an int.
+      - name: in
+        type: int
+        shape: [n]
+        role: input
+        fill:
+          min: 0 - floor(min(30 + n * n / 4096, 1e8 / sqrt(n)))
+          max: floor(min(30 + n * n / 4096, 1e8 / sqrt(n)))
       - {name: out, type: int, shape: [n], role: output}
       - {name: n, type: int}
       - {name: scratch, shape: [4 * n + 65536], role: scratch}
@@ -172,6 +209,8 @@ assignments:
         - {n: 8191, hidden: true}
         - {n: 32771, hidden: true}
         - {n: 300007}
+        # Tiles of 2048 values need a third level here.
+        - {n: 4196357}
     efficiency:
       case: {n: 65536}
       targets:
@@ -202,8 +241,9 @@ assignments:
   - name: reduce
     title: Sum of an array
     arguments:
-      # No value is 0, so leaving any one out changes the sum.
-      - {name: in, type: int, shape: [n], role: input, fill: {min: 1, max: 30}}
+      # No value is 0, so leaving any one out changes the sum. In large cases the sum is far past
+      # 2^24, beyond which a float cannot hold every integer.
+      - {name: in, type: int, shape: [n], role: input, fill: {min: 1, max: "floor(min(30 + n * n / 4096, 2e9 / n))"}}
       - {name: sum, type: int, shape: [1], role: output}
       - {name: n, type: int}
       - {name: scratch, shape: [4 * n + 65536], role: scratch}
@@ -222,6 +262,8 @@ assignments:
         - {n: 8191, hidden: true}
         - {n: 32771, hidden: true}
         - {n: 300007}
+        # Tiles of 2048 values need a third level here.
+        - {n: 4196357}
     efficiency:
       case: {n: 65536}
       targets:
@@ -269,13 +311,18 @@ assignments:
         - {n: 16383, hidden: true}
         - {n: 65537, hidden: true}
         - {n: 300007}
+        # One bin passes 65,535 here.
+        - {n: 1200007}
     efficiency:
       case: {n: 1048576}
       targets:
-        # An atomic or a load for every byte would be 32768 requests.
-        - {metric: global_atomic_requests, max: 10000, points: 15}
+        # An atomic or a load for every byte would be 32768 requests. Blocks that count 4096 bytes
+        # each make 2048 atomic ones.
+        - {metric: global_atomic_requests, max: 2500, points: 15, requires: [warp_instructions]}
         - {metric: global_load_efficiency, min: 90, points: 5}
-        - {metric: global_load_requests, max: 10000, points: 10, requires: [global_load_efficiency]}
+        - {metric: global_load_requests, max: 10000, points: 10, requires: [global_load_efficiency, warp_instructions]}
+        # Some five times the lesson's. It stops each bin from going through all of the input.
+        - {metric: warp_instructions, max: 2000000, points: 0}
     speed:
       points: 20
       cases: [{n: 268435456}]
@@ -291,6 +338,7 @@ assignments:
       - {when: global_atomic_requests, text: "Count in shared memory, and give each block thousands of bytes, so that adding its 256 bins to the result is rare."}
       - {when: global_load_efficiency, text: "Let neighbouring threads load neighbouring bytes, and step by the block's size."}
       - {when: global_load_requests, text: "Load four bytes at a time, as a uchar4."}
+      - {when: warp_instructions, text: "Look at each byte once, and let its value choose the bin."}
       - {when: speed, text: "Use shared bins, loads of four bytes, and about 64 KB of input for each block."}
 
   - name: gram
@@ -315,12 +363,17 @@ assignments:
         - {rows: 63, cols: 65, hidden: true}
         - {rows: 129, cols: 31, hidden: true}
         - {rows: 257, cols: 67}
+        # A whole row of a, or of c, is more than a block's threads.
+        - {rows: 5, cols: 4095}
+        - {rows: 1027, cols: 1}
     efficiency:
       case: {rows: 128, cols: 128}
       targets:
-        - {metric: global_load_efficiency, min: 90, points: 10}
+        - {metric: global_load_efficiency, min: 90, points: 5}
+        # Tiles of 32 x 32 take 16384. With no reuse at all it is over 262144.
+        - {metric: global_load_sectors, max: 200000, points: 5}
         - {metric: global_store_efficiency, min: 90, points: 5}
-        - {metric: bank_efficiency, min: 95, points: 15, if_absent: pass, requires: [global_load_efficiency]}
+        - {metric: bank_efficiency, min: 95, points: 15, if_absent: pass, requires: [global_load_efficiency, global_load_sectors]}
     speed:
       points: 20
       cases: [{rows: 4096, cols: 128}]
@@ -334,6 +387,7 @@ assignments:
       - {when: uninitialized, text: "Where a tile hangs over the matrix, fill it with 0."}
       - {when: out-of-bounds, text: "a has cols values to a row, and c has rows values to a row. Guard each tile load on both axes."}
       - {when: global_load_efficiency, text: "Each lane walks a different row j. Load 32 such rows into a shared tile, with threadIdx.x running along them."}
+      - {when: global_load_sectors, text: "Each value of a serves a whole row of c. Load it once for a tile of c, and use it again from shared memory or registers."}
       - {when: global_store_efficiency, text: "Let threadIdx.x choose j, the column of c."}
       - {when: bank_efficiency, text: "A warp reads one column of the tile that holds the rows j. Pad that tile as in the transpose."}
       - {when: speed, text: "Here the time goes into reading shared memory, so every bank conflict counts."}
@@ -362,17 +416,22 @@ assignments:
         - {width: 31, height: 65, threshold: 1e-4, hidden: true}
         - {width: 129, height: 9, threshold: 1e-5, hidden: true}
         - {width: 211, height: 127, threshold: 1e-2}
+        # prepare.c makes a strip like this one need over 200 sweeps.
+        - {width: 97, height: 16, threshold: 1e-5}
     efficiency:
       case: {width: 128, height: 128, threshold: 1e-3}
       targets:
-        - {metric: device_to_host_bytes, max: 512, points: 20}
+        - {metric: device_to_host_bytes, max: 512, points: 20, requires: [global_store_sectors]}
         - {metric: global_load_efficiency, min: 70, points: 10}
+        # A sweep is 2048 sectors, and 23 are needed. It stops a huge fixed number of sweeps.
+        - {metric: global_store_sectors, max: 262144, points: 0}
     speed:
       points: 20
       cases: [{width: 2048, height: 2048, threshold: 1e-4}]
       zero_at: 0.1
       full_at: 0.65
       reference_copy_share: 0.013
+    limits: {instructions: 5e7 + 4000 * width * height}
     hints:
       - {when: not-attempted, text: "Write one sweep as a kernel, and call it in a host loop that swaps the two arrays."}
       - {when: race, text: "A sweep must read one array and write another. Only the end of a kernel makes all blocks wait for each other."}
@@ -382,4 +441,5 @@ assignments:
       - {when: needs-review, text: "Keep the grid on the device. The host needs to know only whether to go on."}
       - {when: device_to_host_bytes, text: "Let the blocks set one flag on the device, and copy back only that."}
       - {when: global_load_efficiency, text: "Let threadIdx.x run along a row of the grid."}
+      - {when: global_store_sectors, text: "Stop sweeping soon after the grid has settled. Most inputs need only a few dozen sweeps."}
       - {when: speed, text: "The GPU stands idle while the host reads the flag. Look at it only every eighth sweep."}

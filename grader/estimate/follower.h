@@ -14,6 +14,7 @@ enum {
     FROM_UNKNOWN = 8,  // VALUES_UNKNOWN
     FROM_POLL = 16,    // another block may write it while this one runs
     FROM_SWAP = 32,    // a compare-and-swap or an exchange in global memory
+    FROM_TURN = 64,    // shared or local memory that a loop has read, and may also change
 };
 
 enum { MAX_IN_FLIGHT = 256 };
@@ -22,6 +23,7 @@ typedef struct {
     double *ready;    // for each register, when its value arrives
     uint8_t *origins; // for each register
     LoopWatch *loops;
+    WarpCounts *counts;
     Tally tally;
 
     // Ops are free to move, but not before `floor`. `clock` is when all so far have been issued.
@@ -66,7 +68,10 @@ typedef struct {
     bool waits;     // some loop goes on until it has seen something
     unsigned lanes; // blocks that it looks at together
     bool chained;   // it tells later blocks nothing until its own wait is over
+    bool passes_on; // it tells them something afterwards
     bool fenced;
+    const Pace *poller; // the warp that looked first in the present block
+    uint32_t barriers;  // and how many that had passed
 } Waiting;
 
 typedef struct {
@@ -82,6 +87,7 @@ typedef struct {
     bool blocks_apart; // what two sampled blocks both load, all blocks do
 
     Pace *paces;
+    BlockCounts *counts;
     SiteCost *costs;
     LoopCount *loop_counts;
     Array arrays[MAX_ARRAYS];
@@ -103,14 +109,15 @@ typedef struct {
     bool posted, polled;
     double atomic_time, hottest; // in all, and for the part of memory that has most
     uint64_t lowest_atomic;
+    uint64_t counter; // the address of a word from which one thread has drawn a number, or 0
 } Follower;
 
 // The caller has set the members above `paces`.
 void follower_init(Follower *follower);
 void follower_clear(Follower *follower);
 
-// Readies it for another block.
-Tracer follower_start(Follower *follower);
+// Readies it for another block, whose counts go to `sums`.
+Tracer follower_start(Follower *follower, Counts *sums);
 Tally follower_finish(const Follower *follower);
 
 static inline void charge(Follower *follower, Pace *pace, Part part, double nanoseconds)
@@ -131,5 +138,6 @@ typedef struct {
 } Reply;
 
 // requests.c
+int array_at(Follower *follower, uint64_t address); // its index in `arrays`
 GHashTable *lines_new(void);
 Reply request_price(Follower *follower, Pace *pace, const Access *access);

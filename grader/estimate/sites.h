@@ -14,11 +14,12 @@ typedef struct {
     int loop;                // the loop that starts here, or NONE
     int leaves;              // the innermost loop that this branch repeats or leaves, or NONE
     int comparison;          // its number among the integer comparisons in loops, or NONE
-    bool divides_code;       // nothing is moved across this branch
-    bool skips_work;         // this branch decides whether a loop or a global load runs
-    bool result_used;        // of an atomic
-    bool counts;             // an atomic that adds 1 for no result, which a warp does at once
-    bool passes_stores;      // a load of memory that the kernel never writes
+    bool in_loop;
+    bool divides_code;  // nothing is moved across this branch
+    bool skips_work;    // this branch decides whether a loop or a global load runs
+    bool result_used;   // of an atomic
+    bool counts;        // an atomic that adds 1 for no result, which a warp does at once
+    bool passes_stores; // a load of memory that the kernel never writes
     // For a shared load, bit MERGE_REACH + k says that the element k further on is loaded nearby.
     uint8_t neighbours;
 } Site;
@@ -35,6 +36,7 @@ typedef struct {
     GArray *carried;    // of Slot: the kernel's own registers that last, other than predicates
     int comparisons;    // how many Sites have one
     uint32_t registers; // a Slot's offset over SLOT_ALIGN is below this
+    double most_stored; // bytes of global memory that one thread can write; infinite with a loop
     bool polls;         // a block may read what another has written in the same launch
 } Sites;
 

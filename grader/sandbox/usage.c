@@ -2,7 +2,6 @@
 // without this sum a program could multiply its allowance by forking.
 #include "sandbox/internal.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +22,13 @@ static bool read_proc(const char *folder, const char *name, char *text, size_t s
     close(file);
     text[MAX(length, 0)] = '\0';
     return length > 0;
+}
+
+// Gives the stat file from its state on, or NULL. The name before that may hold anything.
+static char *read_stat(const char *folder, char *text, size_t size)
+{
+    char *rest = read_proc(folder, "stat", text, size) ? strrchr(text, ')') : NULL;
+    return rest && strlen(rest) >= 4 ? rest + 2 : NULL;
 }
 
 // Pages of files, such as the compiler's own code, are shared by all and are not counted.
@@ -57,13 +63,12 @@ static uint64_t memory_through_threads(const char *folder)
 static void add_process(Usage *usage, const char *folder)
 {
     char text[1024];
-    // The name, in brackets, may hold anything.
-    char *rest = read_proc(folder, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-    if (!rest || strlen(rest) < 4)
+    char *rest = read_stat(folder, text, sizeof text);
+    if (!rest)
         return;
-    bool zombie = rest[2] == 'Z' || rest[2] == 'X';
+    bool zombie = *rest == 'Z' || *rest == 'X';
     long long ticks = 0, threads = 0;
-    rest += 3;
+    rest++;
     for (int field = FIELD_STATE + 1; field <= FIELD_THREADS; field++) {
         long long value = strtoll(rest, &rest, 10);
         if (field >= FIELD_USER_TIME && field <= FIELD_CHILD_SYSTEM_TIME)
@@ -90,23 +95,55 @@ static uint64_t private_tmp_bytes(const char *folder)
     return (space.f_blocks - space.f_bfree) * space.f_bsize;
 }
 
+// The folder in /proc of each process of the session.
+static GPtrArray *session_folders(pid_t session)
+{
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) listing = g_dir_open("/proc", 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        pid_t process = (pid_t)strtol(name, NULL, 10);
+        if (process > 0 && getsid(process) == session)
+            g_ptr_array_add(folders, g_build_filename("/proc", name, NULL));
+    }
+    return folders;
+}
+
 Usage session_usage(pid_t session, bool with_tmp)
 {
     Usage usage = {0};
     uint64_t tmp_bytes = 0;
-    DIR *processes = opendir("/proc");
-    if (!processes)
-        return usage;
-    for (struct dirent *entry; (entry = readdir(processes));) {
-        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process <= 0 || getsid(process) != session)
-            continue;
-        g_autofree char *folder = g_build_filename("/proc", entry->d_name, NULL);
-        add_process(&usage, folder);
+    g_autoptr(GPtrArray) folders = session_folders(session);
+    for (guint i = 0; i < folders->len; i++) {
+        add_process(&usage, folders->pdata[i]);
         if (with_tmp && !tmp_bytes)
-            tmp_bytes = private_tmp_bytes(folder);
+            tmp_bytes = private_tmp_bytes(folders->pdata[i]);
     }
-    closedir(processes);
     usage.memory_bytes += tmp_bytes;
     return usage;
+}
+
+static void add_thread(Activity *activity, const char *task)
+{
+    char text[1024];
+    char *rest = read_stat(task, text, sizeof text);
+    activity->runnable |= rest && *rest == 'R';
+    activity->held |= rest && !strchr("RSZX", *rest);
+    // Nanoseconds on a processor, and then waiting for one.
+    if (read_proc(task, "schedstat", text, sizeof text)) {
+        activity->busy_seconds += (double)strtoull(text, &rest, 10) / 1e9;
+        activity->busy_seconds += (double)strtoull(rest, NULL, 10) / 1e9;
+    }
+}
+
+void add_activity(Activity *activity, pid_t session)
+{
+    g_autoptr(GPtrArray) folders = session_folders(session);
+    for (guint i = 0; i < folders->len; i++) {
+        g_autofree char *tasks = g_build_filename(folders->pdata[i], "task", NULL);
+        g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
+        for (const char *name; listing && (name = g_dir_read_name(listing));) {
+            g_autofree char *task = g_build_filename(tasks, name, NULL);
+            add_thread(activity, task);
+        }
+    }
 }
