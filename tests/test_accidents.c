@@ -66,6 +66,16 @@ START_TEST(hangs_end_the_run_whatever_the_jobs)
     assert_contains(case_message(result, 7), "not run");
 }
 
+START_TEST(endless_printing_does_not_spend_a_large_budget)
+{
+    const char *course = write_course((int[]){KERNEL_PRINTS, END});
+    ck_assert_int_eq(shell("sed -i 's/instructions: 100000/instructions: 1e8/' %s", course).status,
+                     0);
+    json_t *result = parse_json(check_through("", course, "--json").out);
+    ck_assert_str_eq(member_text(result, "verdict"), "timeout");
+    assert_contains(case_message(result, 0), "printf more than a million times");
+}
+
 START_TEST(a_program_cannot_pass_for_paused)
 {
     json_t *result =
@@ -128,6 +138,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("accidents");
     TCase *tests = add_case(suite, "time");
     tcase_add_loop_test(tests, hangs_end_the_run_whatever_the_jobs, 0, 2);
+    tcase_add_test(tests, endless_printing_does_not_spend_a_large_budget);
     tcase_add_test(tests, a_program_cannot_pass_for_paused);
     tcase_add_loop_test(tests, a_pause_is_not_the_students_time, 0, SANITIZED ? 1 : 3);
     tcase_add_test(tests, the_first_error_comes_before_the_larger_cases);

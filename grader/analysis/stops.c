@@ -93,6 +93,13 @@ void stop_at_budget(Warp *warp)
          "Look for a loop that never ends, or for far more work than the problem needs.");
 }
 
+void stop_at_printing(Warp *warp, Frame *frame, const Op *op, uint32_t lane)
+{
+    halt(at_op(warp, frame, op, lane), STOP_ENDLESS, "timeout",
+         "one block called printf more than a million times, so the kernel was stopped",
+         "Look for a loop that never ends, or remove the printf from the inner loop.");
+}
+
 void stop_at_barriers(Block *block)
 {
     halt(find_suspect(block->warps, STRAND_AT_BARRIER), STOP_TRAP, "barrier",

@@ -9,6 +9,7 @@ void stop_at_unsupported(Warp *warp, Frame *frame, const Op *op);
 void stop_at_call(Warp *warp, Frame *frame, const Op *op, uint32_t lane, bool too_deep);
 void stop_at_bad_free(Warp *warp, Frame *frame, const Op *op, uint32_t lane);
 void stop_at_budget(Warp *warp);
+void stop_at_printing(Warp *warp, Frame *frame, const Op *op, uint32_t lane);
 void stop_at_barriers(Block *block);
 
 // The resident blocks keep coming back to one state, and `unstarted` more have no room to start.

@@ -69,7 +69,7 @@ Block *block_start(Worker *worker, uint64_t number)
     block->index[1] = row % size[1];
     block->index[2] = row / size[1];
     block->live_threads = grid->threads;
-    block->executed = block->barriers_in_use = block->preempted = 0;
+    block->executed = block->printf_calls = block->barriers_in_use = block->preempted = 0;
     block->only_loads = false;
     clear_shared(block);
     order_start_block(block);

@@ -190,13 +190,23 @@ static void call_free(const Caller *caller)
         stop_at_bad_free(caller->warp, caller->frame, caller->op, caller->lane);
 }
 
+// A printf counts as one instruction and takes as long as hundreds, so an endless loop of them
+// would need minutes to spend a large budget. By default this lets one block print every value.
+static uint64_t most_printf_calls(const Grid *grid)
+{
+    return 1000000 + grid->job->budget / 200;
+}
+
 void run_builtin(Warp *warp, const Strand *strand, const Op *op)
 {
     warp->block->worker->effects++;
     EACH_LANE (lane, warp->block->worker->stop ? 0 : strand->lanes) {
         Caller caller = {warp, strand->frame, op, lane};
         if (op->call.builtin == BUILTIN_PRINTF) {
-            call_printf(&caller);
+            if (++warp->block->printf_calls > most_printf_calls(grid_of(warp)))
+                stop_at_printing(warp, strand->frame, op, lane);
+            else
+                call_printf(&caller);
         } else if (op->call.builtin == BUILTIN_MALLOC) {
             call_malloc(&caller);
         } else if (op->call.builtin == BUILTIN_FREE) {

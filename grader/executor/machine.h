@@ -120,7 +120,7 @@ struct Block {
     uint32_t live_threads;
     bool only_loads;    // until the next barrier, no thread can write to shared memory
     uint32_t preempted; // a bit for each warp that has given up its turn
-    uint64_t executed;
+    uint64_t executed, printf_calls;
     uint8_t *shared, *shared_marks;
     SharedShadow *shadow; // the race analysis's records of shared memory
     BlockOrder order;
