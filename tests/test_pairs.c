@@ -65,6 +65,36 @@ START_TEST(faults_are_found_and_fixes_are_clean)
     ck_assert_msg(complaints->len == 0, "pairs of %s went wrong", source);
 }
 
+static const struct {
+    const char *exercise, *file, *verdict, *words[2];
+} HAND_INS[] = {
+    {"matvec", "uninit-accumulator", "unsafe", {".cu:4  error: a local variable", "float sum = 0"}},
+    {"scan", "missing-stream-sync", "unsafe", {".cu:13  error: missing wait", "Different streams"}},
+    {"scan",
+     "offsets-by-atomic",
+     "unsafe",
+     {".cu:11  error: the output depends on the order", "any order"}},
+    {"reduce",
+     "unwritten-partial-sums",
+     "wrong-answer",
+     {".cu:18  this copies bytes", "nothing has written"}},
+    {"transpose",
+     "two-overruns",
+     "unsafe",
+     {"read past the end of in", "write past the end of out"}},
+};
+
+START_TEST(a_hand_in_that_fails_on_a_gpu_is_not_correct)
+{
+    Ran ran = warpgrade("check %s tests/data/unsafe/%s-%s.cu --device cpu", HAND_INS[_i].exercise,
+                        HAND_INS[_i].exercise, HAND_INS[_i].file);
+    g_autofree char *verdict =
+        g_strdup_printf("%s: %s,", HAND_INS[_i].exercise, HAND_INS[_i].verdict);
+    assert_contains(ran.out, verdict);
+    assert_contains(ran.out, HAND_INS[_i].words[0]);
+    assert_contains(ran.out, HAND_INS[_i].words[1]);
+}
+
 // The manual's counts are those of the recording, and the recording is of these very pairs.
 START_TEST(the_recording_covers_every_pair)
 {
@@ -98,5 +128,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(add_case(suite, "pairs"), faults_are_found_and_fixes_are_clean, 0,
                         G_N_ELEMENTS(FILES));
     tcase_add_test(add_case(suite, "recording"), the_recording_covers_every_pair);
+    tcase_add_loop_test(add_case(suite, "check"), a_hand_in_that_fails_on_a_gpu_is_not_correct, 0,
+                        G_N_ELEMENTS(HAND_INS));
     return suite;
 }

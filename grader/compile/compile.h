@@ -65,7 +65,7 @@ Program *compile(const Workshop *workshop, const CompileRequest *request, GError
 Program *program_open(const char *folder, GError **error);
 
 // Completes findings for a reader: a "caller" address becomes a file and line, and every place in
-// the program's own sources gains its "source" text.
+// the program's own sources gains its "source" text. Findings that then say the same are kept once.
 void program_locate(const Program *program, const Workshop *workshop, json_t *findings);
 
 void program_free(Program *program);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/repeats.h"
 #include "device/wire.h"
 
 enum { MAX_QUOTED_BYTES = 400, MAX_ADDRESSES = 1024 };
@@ -196,4 +197,8 @@ void program_locate(const Program *program, const Workshop *workshop, json_t *fi
     resolve_callers(program, workshop, places);
     for (guint i = 0; i < places->len; i++)
         quote_line(program, texts, g_ptr_array_index(places, i));
+    // One line of host code may have been reached through several callers.
+    for (size_t i = json_array_size(findings); i-- > 0;)
+        if (findings_hold(findings, i, json_array_get(findings, i)))
+            json_array_remove(findings, i);
 }

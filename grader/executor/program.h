@@ -136,7 +136,7 @@ typedef enum {
 typedef enum {
     PURPOSE_DATA,
     PURPOSE_UNSURE,  // a volatile read whose value may be dropped, or tested by another thread
-    PURPOSE_FILTER,  // a read beside an atomicMax or the like, which makes a stale value harmless
+    PURPOSE_FILTER,  // a read beside an atomicMax, or before an atomic that is checked in turn
     PURPOSE_SIGNAL,  // a read of a flag, or the guess that opens a compare-and-swap loop
     PURPOSE_CHECKED, // a swap or an exchange whose thread looks whether it came first
     PURPOSE_LOCK,

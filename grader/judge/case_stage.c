@@ -147,6 +147,26 @@ static bool call(Trial *trial)
     return finished && !mismatch && !any_error(findings);
 }
 
+// A wrong output that is right when nothing takes turns shows a fault of ordering, and where it is.
+static void try_in_order(Trial *trial)
+{
+    Device *device = trial->device;
+    if (!json_is_object(json_object_get(trial->evidence, "mismatch")) ||
+        member_flag(trial->evidence, "unsafe") || !cpu_device_took_turns(device))
+        return;
+    cpu_device_keep_order(device);
+    cpu_device_budget(device, trial->instructions);
+    if (!upload(trial) || server_call(trial->server, trial->words,
+                                      trial->assignment->argument_count) != SERVED_RETURN)
+        return;
+    g_autoptr(json_t) mismatch = download_and_compare(trial);
+    if (mismatch)
+        return;
+    json_array_insert_new(json_object_get(trial->evidence, "findings"), 0,
+                          cpu_device_blame_turns(device));
+    json_object_set_new(trial->evidence, "unsafe", json_true());
+}
+
 static bool make_calls(Trial *trial, uint64_t seed, int first, GError **error)
 {
     int calls = trial->of == trial->assignment->efficiency_case ? 1 : CALLS_PER_CASE;
@@ -160,6 +180,7 @@ static bool make_calls(Trial *trial, uint64_t seed, int first, GError **error)
         if (!upload(trial))
             return fail_fault(error, "cannot put the inputs on the CPU device");
         passed = call(trial);
+        try_in_order(trial);
         json_object_set_new(trial->evidence, "calls", json_integer(number));
     }
     json_object_set_new(trial->evidence, "passed", json_boolean(passed));
@@ -202,7 +223,9 @@ json_t *case_stage(Stage *stage, GError **error)
         cpu_device_new(&(CpuOptions){.jobs = member_number(stage->job, "jobs"),
                                      .memory_bytes = device_bytes(&trial),
                                      .arch = assignment->arch,
-                                     .judged = true});
+                                     .judged = true,
+                                     .seed = wg_random(member_number(stage->job, "seed"), index),
+                                     .in_order = of == assignment->efficiency_case});
     bool done = true;
     for (int i = 0; done && i < stage->programs[0]->image_count; i++)
         done = device->ops->load(device, &stage->programs[0]->images[i]) == 0;

@@ -36,7 +36,11 @@ static bool repeats(const json_t *finding, const json_t *earlier)
     const char *kind = member_text(finding, "kind");
     bool two_sided = strcmp(kind, "race") == 0 || strcmp(kind, "barrier") == 0;
     const json_t *other = two_sided ? json_array_get(json_object_get(earlier, "related"), 0) : NULL;
-    return strcmp(kind, member_text(earlier, "kind")) == 0 &&
+    // The device lists each finding once, so two from one case are two bad accesses on one line.
+    bool another_array =
+        finding != earlier && strcmp(kind, "out-of-bounds") == 0 &&
+        json_equal(json_object_get(finding, "case"), json_object_get(earlier, "case"));
+    return strcmp(kind, member_text(earlier, "kind")) == 0 && !another_array &&
            (same_line(finding, earlier) || same_line(finding, other));
 }
 
@@ -50,11 +54,11 @@ static void gather(json_t *findings, const CaseRun *run, const char *severity, b
         const char *kind = member_text(finding, "kind");
         bool skip = strcmp(member_text(finding, "severity"), severity) != 0 ||
                     (!traffic && (!strcmp(kind, "bank-conflict") || !strcmp(kind, "uncoalesced")));
+        json_object_set(finding, "case", json_object_get(run->outcome, "label"));
         for (size_t j = 0; !skip && j < json_array_size(findings); j++)
             skip = repeats(finding, json_array_get(findings, j));
         if (skip)
             continue;
-        json_object_set(finding, "case", json_object_get(run->outcome, "label"));
         if (member_flag(run->outcome, "hidden"))
             json_object_set_new(finding, "hidden", json_true());
         json_array_append(findings, finding);

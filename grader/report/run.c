@@ -1,5 +1,6 @@
 #include "report/run.h"
 
+#include "base/repeats.h"
 #include "report/terminal.h"
 
 enum { MAX_SHOWN = 20, NAME_WIDTH = 32 };
@@ -47,22 +48,6 @@ static void print_kernels(FILE *out, const json_t *kernels)
         print_kernel(out, json_array_get(kernels, i));
 }
 
-static bool was_shown(const json_t *finding, const json_t *shown)
-{
-    static const char *const KEYS[] = {"file", "line", "message", "related"};
-    for (size_t i = 0; i < json_array_size(shown); i++) {
-        bool same = true;
-        for (size_t k = 0; k < G_N_ELEMENTS(KEYS); k++) {
-            const json_t *a = json_object_get(finding, KEYS[k]),
-                         *b = json_object_get(json_array_get(shown, i), KEYS[k]);
-            same &= a == b || json_equal(a, b);
-        }
-        if (same)
-            return true;
-    }
-    return false;
-}
-
 // Gives how many there are, whether or not they are printed.
 static size_t print_new(FILE *out, const json_t *findings, const char *severity, json_t *shown)
 {
@@ -72,7 +57,8 @@ static size_t print_new(FILE *out, const json_t *findings, const char *severity,
         if (strcmp(member_text(finding, "severity"), severity) != 0)
             continue;
         count++;
-        if (json_array_size(shown) < MAX_SHOWN && !was_shown(finding, shown)) {
+        if (json_array_size(shown) < MAX_SHOWN &&
+            !findings_hold(shown, json_array_size(shown), finding)) {
             json_array_append(shown, finding);
             fputc('\n', out);
             print_finding(out, finding);

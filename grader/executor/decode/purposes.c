@@ -7,6 +7,7 @@ enum { MAX_ACCESSES = 1024 }; // of each kind, since every read is compared with
 typedef struct {
     Op *op;
     uint64_t address;
+    bool checked; // its result is compared, so its thread learns whether another came first
     bool retried; // it is in a loop that reads its place again, and goes on as that says
 } Write;
 
@@ -77,7 +78,6 @@ static Uses uses_of(Study *study, const Op *read)
     return uses;
 }
 
-// The thread learns from the result whether another came first.
 static bool is_checked(Study *study, const Op *write)
 {
     Uses uses = uses_of(study, write);
@@ -99,7 +99,8 @@ static Write *find_unlock(const Study *study, const Write *lock, Write *after)
 static void find_lock(Study *study, Write *write)
 {
     Op *op = write->op;
-    if (op->code != OP_ATOMIC || !overwrites(op) || !is_checked(study, op))
+    write->checked = op->code == OP_ATOMIC && is_checked(study, op);
+    if (!write->checked || !overwrites(op))
         return;
     op->memory.purpose = PURPOSE_CHECKED;
     bool from_zero = is_swap(op) ? is_zero(study, op->sources[1]) : !is_register(op->sources[1]);
@@ -163,7 +164,7 @@ static void pair_up(Study *study, Op *read, const Uses *uses, Write *write)
     if (second->purpose == PURPOSE_CHECKED || second->purpose == PURPOSE_LOCK) {
         if (read->code == OP_LOAD && first->purpose < PURPOSE_SIGNAL)
             first->purpose = PURPOSE_SIGNAL;
-    } else if (keeps_extreme(write->op)) {
+    } else if (keeps_extreme(write->op) || (write->checked && !on.computed)) {
         if (read->code == OP_LOAD && first->purpose < PURPOSE_FILTER && !uses->stored)
             first->purpose = PURPOSE_FILTER;
     } else if (overwrites(write->op) && second->purpose != PURPOSE_UNLOCK) {
@@ -268,7 +269,7 @@ void find_purposes(const Linker *linker, const Routine *routine, uint32_t regist
             continue;
         op->memory.only_reads = changes_nothing(&study, op);
         if (!op->memory.only_reads && writes->len < MAX_ACCESSES)
-            g_array_append_vals(writes, &(Write){op, flow_address(flow, op), false}, 1);
+            g_array_append_vals(writes, &(Write){.op = op, .address = flow_address(flow, op)}, 1);
     }
     EACH_WRITE (write, &study)
         find_lock(&study, write);

@@ -9,6 +9,14 @@ __global__ void filtered(const int *in, int *most)
 }
 SCENARIO(plain_filter) { int *most = zeros(1); filtered<<<8, 64>>>(ramp(512), most); CHECK(at(most) == 511); }
 
+__global__ void fill_slots(int *count, int *slots)
+{
+    if (*count >= 100) return; // room_checked_twice: warning race
+    int slot = atomicAdd(count, 1);
+    if (slot < 100) slots[slot] = 1;
+}
+SCENARIO(room_checked_twice) { int *slots = junk(100); fill_slots<<<8, 64>>>(zeros(1), slots); CHECK(at(slots, 99) == 1); }
+
 __global__ void filtered_volatile(const int *in, volatile int *most)
 {
     if (in[GID] > *most) atomicMax((int *)most, in[GID]);
