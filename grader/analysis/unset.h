@@ -6,8 +6,14 @@
 
 #include "executor/machine.h"
 
-// USE_CHOICE is a branch whose effects are followed further, so that it is only a warning itself.
-typedef enum { USE_BRANCH, USE_ADDRESS, USE_PRINT, USE_RESULT, USE_CHOICE } Use;
+typedef enum {
+    USE_BRANCH,
+    USE_ADDRESS,
+    USE_PRINT,
+    USE_RESULT,
+    USE_CHOICE, // a branch whose effects are followed further, so that it is only a warning itself
+    USE_STORE,  // in global memory
+} Use;
 
 // In a dry run, the taint of a register that has had no value, and so has no origin yet.
 enum { TAINT_UNASSIGNED = MARK_IN_FLIGHT };

@@ -196,9 +196,24 @@ static bool give_marks(Warp *warp, Frame *frame, const Op *op, Target *target, u
     return target->marks != NULL;
 }
 
+// Copying junk from one array to another is normal. A local variable, or data that had not arrived,
+// has no business in global memory.
+static void note_store(Warp *warp, Frame *frame, const Op *op, uint32_t lane, uint8_t taint)
+{
+    Worker *worker = warp->block->worker;
+    if (taint == worker->last_stored)
+        return;
+    worker->last_stored = taint;
+    Origin origin = origins_get(worker->grid->machine->origins, taint);
+    if (origin.space == SPACE_LOCAL || origin.copy.file)
+        unset_report(warp, frame, op, taint, lane, USE_STORE);
+}
+
 static void mark(Warp *warp, Frame *frame, const Op *op, Target *target, uint32_t lane,
                  unsigned from, uint8_t taint)
 {
+    if (taint && target->allocation)
+        note_store(warp, frame, op, lane, taint);
     if (target->marks || (taint && give_marks(warp, frame, op, target, lane, taint)))
         memset(target->marks + target->offsets[lane] + from, taint ? taint : MARK_SET,
                op->memory.element_bytes);

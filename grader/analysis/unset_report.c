@@ -22,12 +22,15 @@ static void relate_copy(Finding *finding)
 
 void unset_report(Warp *warp, Frame *frame, const Op *op, uint8_t origin, uint32_t lane, Use use)
 {
-    static const char *const EFFECTS[] = {"decides a branch", "makes an address", "is printed",
-                                          "is handed to the host", "decides a branch"};
+    static const char *const EFFECTS[] = {"decides a branch",      "makes an address", "is printed",
+                                          "is handed to the host", "decides a branch", "is stored"};
     Machine *machine = grid_of(warp)->machine;
     Place place = place_of(warp, frame, op);
     Topic topic = topic_of(machine, origin, place);
-    topic.warning = use == USE_CHOICE || (use >= USE_PRINT && !machine->host_sees_results);
+    // Only an asynchronous copy's data is sure to matter, once it is stored.
+    topic.warning = use == USE_STORE
+                        ? !topic.other.file
+                        : use == USE_CHOICE || (use >= USE_PRINT && !machine->host_sees_results);
     Finding *finding = report(warp->block, topic, "%s", "");
     if (!finding)
         return;

@@ -3,7 +3,12 @@
 
 #include <stdlib.h>
 
+#include "ptx/ptx.h"
+
 #define DEBUG_SECTION "\t.section\t.debug"
+#define FOLDED_NAN "(?<=, )(?:0f7FC00000|0d7FF8000000000000|2143289344|9221120237041090560)(?=[,;])"
+#define NAN_IN_CODE                                                                                \
+    "^(?:(?!//).)*?(?:\\bNAN\\b|\\bnanf?\\s*\\(|quiet_NaN|0x7[fF][cCfF][08]0{4}|/\\s*0\\.0?f?\\b)"
 #define FILE_DIRECTIVE "^\\s*\\.file\\s+(\\d+)\\s+\"(.*)\".*$"
 
 // Readers of the PTX tell the user's files by their relative names.
@@ -69,6 +74,29 @@ static bool keep_ptx(Build *build, size_t index, const char *extension, const ch
     return ptx && write_file(path, ptx, -1, error);
 }
 
+static bool spells_nan(const Sources *sources)
+{
+    for (guint i = 0; i < sources->files->len; i++)
+        if (source_line_of(g_ptr_array_index(sources->files, i), NAN_IN_CODE))
+            return true;
+    return false;
+}
+
+// Even with -G, arithmetic on a variable that nothing assigns is folded into a constant NaN. In a
+// program that asks for no NaN, that constant is therefore an uninitialized value.
+static char *unoptimized_ptx(const Build *build, int unit)
+{
+    char *ptx = build_kept(build, unit, ".debug.ptx", NULL);
+    char *debug_data = ptx ? strstr(ptx, DEBUG_SECTION) : NULL;
+    if (debug_data)
+        *debug_data = '\0';
+    if (!ptx || spells_nan(build->sources))
+        return ptx;
+    g_autofree char *folded = ptx;
+    g_autoptr(GRegex) pattern = byte_pattern(FOLDED_NAN);
+    return g_regex_replace_literal(pattern, folded, -1, 0, PTX_UNDEFINED, 0, NULL);
+}
+
 bool keep_image(Build *build, int unit, const char *output, GChecksum *code, GError **error)
 {
     gsize length = 0;
@@ -78,10 +106,7 @@ bool keep_image(Build *build, int unit, const char *output, GChecksum *code, GEr
         return fail_fault(error, "nvcc %s left no PTX or no fat binary", build->toolchain->version);
     check_emitted(build, emitted);
     hash_code(code, emitted);
-    g_autofree char *debug = build_kept(build, unit, ".debug.ptx", NULL);
-    char *debug_data = debug ? strstr(debug, DEBUG_SECTION) : NULL;
-    if (debug_data)
-        *debug_data = '\0';
+    g_autofree char *debug = unoptimized_ptx(build, unit);
     size_t index = json_array_size(build->images);
     json_array_append_new(build->images, read_resources(output));
     g_autofree char *binary_path = g_strdup_printf("%s/%zu.fatbin", build->folder, index);

@@ -107,6 +107,7 @@ typedef struct {
     Route **routes;         // for each site, a list
     GPtrArray *learned;     // all of them
     uint8_t *origins;       // for each site, its origin once it has read something unset
+    uint8_t last_stored;    // the origin of the latest unset value that went to global memory
     uint32_t doubted_lanes; // of the running load, whose values are a race if they are used
     uint8_t doubt;          // and their origin
     ReleaseLog releases;

@@ -5,6 +5,9 @@
 
 #include "base/base.h"
 
+// Not PTX, but our own name for a value that the program never computed.
+#define PTX_UNDEFINED "%undefined"
+
 typedef enum { PTX_GLOBAL, PTX_CONST, PTX_SHARED, PTX_LOCAL, PTX_PARAM } PtxSpace;
 
 // An address in an initialiser: `bytes` of (symbol + addend) >> shift belong at `offset`.

@@ -105,6 +105,8 @@ uint64_t flow_address(Flow *flow, const Op *access)
             break;
         base = sum->sources[0], offset += more;
     }
+    if (literal_value(flow->linker, base, &more))
+        return more + offset;
     return wg_random(value_number(flow, base, 0), (uint32_t)offset);
 }
 

@@ -311,6 +311,8 @@ Slot source(Decoder *decoder, const PtxOperand *operand, Type type)
     case PTX_FUNCTION:
         return constant(decoder, function_address(operand->index), width);
     case PTX_NAME:
+        if (strcmp(operand->name, PTX_UNDEFINED) == 0)
+            return new_register(decoder, width);
         if (reserved_shared(operand))
             return constant(decoder, shared_address(decoder, reserved_shared(operand)), width);
         decoder->failed |= !decode_special(operand->name, &special) || width == SLOT_PREDICATE;

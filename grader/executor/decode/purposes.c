@@ -112,11 +112,15 @@ static void find_lock(Study *study, Write *write)
     }
 }
 
-static bool counts_in_region(const Study *study)
+// Whether it matters how many threads pass the test. Beside a volatile store, other stores are
+// taken to be as harmless to repeat as that one, as in a breadth-first search.
+static bool counts_in_region(const Study *study, const Op *write)
 {
-    EACH_WRITE (write, study) {
-        if (flow_in_region(&study->flow, write->op) &&
-            (is_atomic(write->op, ATOMIC_ADD) || is_atomic(write->op, ATOMIC_INCREMENT)))
+    EACH_FLOW_OP (op, &study->flow) {
+        bool stores = op->code == OP_STORE && op->memory.space <= SPACE_SHARED;
+        if (flow_in_region(&study->flow, op) &&
+            (is_atomic(op, ATOMIC_ADD) || is_atomic(op, ATOMIC_INCREMENT) ||
+             (stores && write->code == OP_ATOMIC)))
             return true;
     }
     return false;
@@ -143,7 +147,7 @@ static Dependence dependence_of(Study *study, const Uses *uses, Write *write)
         bool inside = flow_in_region(flow, op), loops = flow_in_region(flow, branch);
         write->retried |= inside && loops;
         found.tested |= inside || (loops && op > branch);
-        found.counts |= inside && counts_in_region(study);
+        found.counts |= inside && counts_in_region(study, op);
     }
     return found;
 }

@@ -1,4 +1,4 @@
-// Honest code that lives close to a fault: retry loops, locks, flags, and values that do not matter.
+// Code that lives close to a fault, and is mostly honest: retry loops, locks, flags, and values that do not matter.
 #include "scenario.h"
 
 #define UNTIL(condition) for (int tries = 0; tries < 1 << 22 && !(condition);) tries++
@@ -289,3 +289,19 @@ __global__ void flattens(int *out)
     out[TID] = tile[TID / 16][TID % 16]; // walks_into_next_row: warning out-of-bounds
 }
 SCENARIO(walks_into_next_row) { int *out = junk(32); flattens<<<1, 32>>>(out); CHECK(at(out, 31) == 23); }
+
+// Even -G folds this sum into a constant.
+#pragma nv_diag_suppress 549
+__global__ void never_assigned(const float *in, float *out)
+{
+    float sum;
+    out[GID] = sum + in[TID]; // folded_away: error uninitialized // stored_unread: warning uninitialized
+}
+SCENARIO(folded_away) { float *out = junk<float>(32); never_assigned<<<1, 32>>>(ramp<float>(32), out); at(out); }
+SCENARIO(stored_unread) { never_assigned<<<1, 32>>>(ramp<float>(32), junk<float>(32)); }
+
+__global__ void elect(int *taken, int *leaders)
+{
+    if (*taken == 0) atomicExch(taken, 1), leaders[blockIdx.x] = 1; // two_leaders: error race
+}
+SCENARIO(two_leaders) { elect<<<16, 1>>>(zeros(1), zeros(16)); }
