@@ -262,7 +262,10 @@ START_TEST(useless_work_never_raises_a_step)
         g_strdup_printf("^(?:__global__ void \\w+|void %s)\\([^{]*\\{\\n", name);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
     g_auto(GStrv) steps = g_strsplit(shell("ls solutions/%s/steps/*.cu", name).out, "\n", -1);
-    guint32 seeds = (guint32)g_ascii_strtoull(g_getenv("USELESS_SEEDS") ?: "2", NULL, 10);
+    guint32 seeds = (guint32)g_ascii_strtoull(g_getenv("USELESS_SEEDS")
+                                                  ?: SANITIZED ? "1"
+                                                               : "2",
+                                              NULL, 10);
     double earlier = 0;
     for (char **step = steps; **step; step++) {
         double plain = efficiency(check(name, *step, course));
