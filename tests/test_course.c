@@ -49,7 +49,7 @@ START_TEST(works_out_every_case)
     ck_assert_uint_eq(large->bindings[0].bytes, 8192);
     ck_assert_double_eq(large->bindings[0].min, -1024);
     ck_assert_uint_eq(large->bindings[2].bytes, 4112);
-    ck_assert_double_eq(large->tolerance.absolute, 512);
+    ck_assert_double_eq(large->bindings[1].tolerance.absolute, 512);
     ck_assert(flip->targets[1].at_most);
     ck_assert_uint_eq(course_shrink(flip, large, 8)->bindings[2].bytes, 528);
 }

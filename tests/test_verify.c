@@ -126,6 +126,16 @@ START_TEST(a_mistake_must_fail_on_every_seed)
 }
 END_TEST
 
+START_TEST(an_integer_may_have_a_tolerance_of_its_own)
+{
+    shell("cp -r tests/data/weak/tolerance-on-indices %s && sed -i 's/name: at,/& tolerance: "
+          "{absolute: 1},/' %s",
+          scratch_path("course"), scratch_path("course/assignments.yaml"));
+    assert_contains(verify_course_in(scratch_path(""), "course").out,
+                    "index_off_by_one.cu correct");
+}
+END_TEST
+
 START_TEST(the_seed_that_it_names_shows_the_failure)
 {
     const char *named = strstr(verify_course_in("tests/data/weak", "seed-lottery").out, "--seed ");
@@ -230,6 +240,7 @@ Suite *test_suite(void)
     tcase_add_test(planted, a_mistake_must_fail_on_every_seed);
     TCase *weak = add_case(suite, "weak");
     tcase_add_loop_test(weak, a_weak_course_gets_the_true_cause, 0, G_N_ELEMENTS(WEAK_COURSES));
+    tcase_add_test(weak, an_integer_may_have_a_tolerance_of_its_own);
     tcase_add_test(weak, the_seed_that_it_names_shows_the_failure);
     return suite;
 }

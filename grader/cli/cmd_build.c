@@ -17,15 +17,15 @@ static const GOptionEntry OPTIONS[] = {
 // Numbers are written in hexadecimal, which loses nothing.
 static void append_case(GString *text, const Assignment *assignment, const Case *of)
 {
-    g_string_append_printf(text, "{\"%s\", {%a, %a}, {", of->label, of->tolerance.relative,
-                           of->tolerance.absolute);
+    g_string_append_printf(text, "{\"%s\", {", of->label);
     for (int i = 0; i < assignment->argument_count; i++) {
         const Binding *binding = &of->bindings[i];
         if (assignment->arguments[i].role == ROLE_SCALAR)
             g_string_append_printf(text, "{1, %a, %a}, ", binding->value, binding->value);
         else
-            g_string_append_printf(text, "{%" G_GUINT64_FORMAT ", %a, %a}, ", binding->count,
-                                   binding->min, binding->max);
+            g_string_append_printf(text, "{%" G_GUINT64_FORMAT ", %a, %a, {%a, %a}}, ",
+                                   binding->count, binding->min, binding->max,
+                                   binding->tolerance.relative, binding->tolerance.absolute);
     }
     g_string_append(text, "}},\n");
 }

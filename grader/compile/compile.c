@@ -366,13 +366,9 @@ Program *compile(const Workshop *workshop, const CompileRequest *request, GError
                    .sources = sources,
                    .gpu_arch = for_gpu ? request->gpu_arch : request->arch};
     g_autofree char *key = build_key(&build);
-    for (bool again = false;; again = true) {
-        g_autofree char *folder = cache_entry(workshop, "programs", key, fill_entry, &build, error);
-        Program *program = folder ? program_open(folder, again ? error : NULL) : NULL;
-        if (program)
-            program_locate(program, workshop, program->findings);
-        if (program || !folder || again)
-            return program;
-        remove_tree(folder); // damaged, by a power cut or by hand
-    }
+    g_autofree char *folder = cache_entry(workshop, "programs", key, fill_entry, &build, error);
+    Program *program = folder ? program_open(folder, error) : NULL;
+    if (program)
+        program_locate(program, workshop, program->findings);
+    return program;
 }

@@ -1,7 +1,7 @@
 // What the steps of a compile share. Nothing outside this folder includes it.
 #pragma once
 
-#include "compile/compile.h"
+#include "compile/cache.h"
 #include "sandbox/sandbox.h"
 
 // The compiler's working folder, which holds the staged sources. Its name marks where, in any
@@ -18,15 +18,6 @@ GRegex *byte_pattern(const char *pattern);
 
 // The first group of the first match, or NULL. The caller frees it.
 char *first_match(const char *pattern, const char *text);
-
-// cache.c
-
-// Fills an empty folder. After a failure nothing is kept.
-typedef bool CacheFiller(const char *folder, void *data, GError **error);
-
-// The path of a finished entry. Of several processes that want one, only one makes it.
-char *cache_entry(const Workshop *workshop, const char *group, const char *key, CacheFiller *fill,
-                  void *data, GError **error);
 
 // toolchain.c
 

@@ -79,7 +79,7 @@ static void refuse(Reader *reader, Node *mapping, const char *key, const char *r
 static void read_argument(Reader *reader, Node *node, Argument *argument)
 {
     read_mapping(reader, node, "an argument",
-                 WORDS("name", "type", "shape", "role", "fill", "picture"));
+                 WORDS("name", "type", "shape", "role", "fill", "tolerance", "picture"));
     argument->name = read_identifier(reader, required(reader, node, "name"));
     Node *shape = optional(reader, node, "shape");
     int rank = read_list(reader, shape, "shape", 1, MAX_DIMENSIONS);
@@ -97,6 +97,9 @@ static void read_argument(Reader *reader, Node *node, Argument *argument)
     if (argument->role != ROLE_INPUT && argument->role != ROLE_INOUT)
         refuse(reader, node, "fill", "only an input or inout array is filled");
     read_mapping(reader, optional(reader, node, "fill"), "a fill", WORDS("min", "max"));
+
+    if (!argument_is_result(argument))
+        refuse(reader, node, "tolerance", "only an output or inout array is compared");
 
     argument->picture = read_flag(reader, optional(reader, node, "picture"));
     if (argument->picture && (rank != 2 || argument->role == ROLE_SCRATCH))
@@ -172,6 +175,26 @@ static WgTolerance read_tolerance(Reader *reader, Node *node, const Scope *scope
     return (WgTolerance){relative, absolute};
 }
 
+// The assignment's tolerance is meant for rounding. So beside a floating result, an integer one
+// such as an index must be exact, unless it has a tolerance of its own.
+static void bind_tolerances(Reader *reader, const Assignment *assignment, const Formulas *formulas,
+                            const Scope *scope, Case *result)
+{
+    WgTolerance common = read_tolerance(reader, formulas->tolerance, scope);
+    bool any_floating = false;
+    for (int i = 0; i < assignment->argument_count; i++)
+        any_floating |= argument_is_result(&assignment->arguments[i]) &&
+                        assignment->arguments[i].type >= WG_FLOAT;
+    for (int i = 0; i < assignment->argument_count; i++) {
+        const Argument *argument = &assignment->arguments[i];
+        Node *own = optional(reader, list_item(reader, formulas->arguments, i), "tolerance");
+        if (own)
+            result->bindings[i].tolerance = read_tolerance(reader, own, scope);
+        else if (argument_is_result(argument) && (argument->type >= WG_FLOAT || !any_floating))
+            result->bindings[i].tolerance = common;
+    }
+}
+
 void read_case(Reader *reader, Node *node, const Assignment *assignment, const Formulas *formulas,
                CaseUse use, Case *result)
 {
@@ -219,7 +242,7 @@ void bind_case(Reader *reader, Node *node, const Assignment *assignment, const F
             bytes += bind_array(reader, list_item(reader, formulas->arguments, i), argument, &scope,
                                 &result->bindings[i]);
     }
-    result->tolerance = read_tolerance(reader, formulas->tolerance, &scope);
+    bind_tolerances(reader, assignment, formulas, &scope, result);
     double budget = BASE_INSTRUCTIONS + INSTRUCTIONS_PER_VALUE * case_values(assignment, result);
     result->instructions =
         MIN(read_number(reader, formulas->instructions, &scope, 1, DBL_MAX, budget), EXACT_LIMIT);

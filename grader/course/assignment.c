@@ -188,11 +188,12 @@ static void describe_cases(GString *text, const Assignment *assignment, const Ca
 {
     g_string_append_printf(text, "\n%d cases", count);
     for (const Case *of = cases; count > 0; count--, of++) {
-        g_string_append_printf(text, "\n%d %a %a %" G_GUINT64_FORMAT, of->hidden,
-                               of->tolerance.relative, of->tolerance.absolute, of->instructions);
+        g_string_append_printf(text, "\n%d %" G_GUINT64_FORMAT, of->hidden, of->instructions);
         for (int i = 0; i < assignment->argument_count; i++) {
             const Binding *binding = &of->bindings[i];
-            g_string_append_printf(text, "; %a %a %a", binding->value, binding->min, binding->max);
+            g_string_append_printf(text, "; %a %a %a %a %a", binding->value, binding->min,
+                                   binding->max, binding->tolerance.relative,
+                                   binding->tolerance.absolute);
             for (int d = 0; d < binding->rank; d++)
                 g_string_append_printf(text, " %" G_GUINT64_FORMAT, binding->shape[d]);
         }

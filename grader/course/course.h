@@ -21,14 +21,14 @@ typedef struct {
     double value; // a scalar's
     int rank;     // the rest is an array's
     uint64_t shape[MAX_DIMENSIONS], count, bytes;
-    double min, max; // of the fill
+    double min, max;       // of the fill
+    WgTolerance tolerance; // of a result
 } Binding;
 
 typedef struct {
     const char *label; // "rows=33, cols=127"
     bool hidden;
     Binding bindings[MAX_ARGUMENTS];
-    WgTolerance tolerance;
     uint64_t instructions; // the budget of one call, in warp instructions
 } Case;
 

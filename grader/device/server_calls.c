@@ -34,10 +34,7 @@ static int launch(Server *server, const WireCall *call)
                      .parameter_bytes = call->bytes - sizeof shape};
     memcpy(wanted.grid, shape.grid, sizeof shape.grid);
     memcpy(wanted.block, shape.block, sizeof shape.block);
-    double start = wire_seconds();
     int status = DEVICE(launch, &wanted);
-    if (server->deadline) // kernels are limited by their instructions, whatever the machine's load
-        server->deadline += wire_seconds() - start;
     if (status == cudaSuccess && !server->options.spin) // to learn at once of what it lacks
         status = DEVICE(synchronize);
     collect_output(server);

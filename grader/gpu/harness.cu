@@ -18,11 +18,11 @@ struct Argument {
 struct Binding {
     size_t count;
     double min, max; // of the fill; both are a scalar's value
+    WgTolerance tolerance;
 };
 
 struct Case {
     const char *label;
-    WgTolerance tolerance;
     Binding bindings[16];
 };
 
@@ -137,7 +137,7 @@ static bool check(const Case &of, const Oracle &oracle, Arrays &arrays)
         // Where accept.c decides, an array is only compared with itself, which finds NaN.
         const void *want = oracle.accept ? arrays.got[i] : arrays.want[i];
         size_t wrong = argument.written ? wg_compare(arrays.got[i], want, argument.type, count,
-                                                     of.tolerance, &first)
+                                                     of.bindings[i].tolerance, &first)
                                         : 0;
         if (wrong)
             printf("%s: %zu of %zu values are wrong; %s[%zu] is %.9g, and should be %.9g\n",

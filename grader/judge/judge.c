@@ -18,6 +18,7 @@ typedef struct {
     Program *submission, *reference;
     char *oracle;
     GError *course_error;
+    GThread *warming; // compiles the reference into the cache, or NULL
 } Judging;
 
 static char *file_hash(const char *path)
@@ -95,29 +96,44 @@ static bool build_reference(Judging *judging, GError **error)
 }
 
 // The course's own code builds beside the submission, so that a first check waits for nvcc once.
-static void *build_course_side(void *data)
+static void *build_oracle(void *data)
 {
     Judging *judging = data;
     const JudgeRequest *request = judging->request;
     judging->oracle = oracle_build(request->assignment, &request->workshop, &judging->course_error);
-    if (request->jobs > 1 && uses_reference(request->assignment)) {
-        g_autofree char *theirs = file_hash(request->source);
-        g_autofree char *ours = file_hash(request->assignment->reference);
-        if (g_strcmp0(theirs, ours) != 0)
-            build_reference(judging, NULL); // a failure shows when it is needed
-    }
     return NULL;
+}
+
+static void *warm_cache(void *data)
+{
+    const Judging *judging = data;
+    program_free(compile_entry(judging, judging->assignment->reference, NULL));
+    return NULL;
+}
+
+// The reference compiles beside the cases. Any sooner, it would delay a wrong file's first error.
+// A failure shows when it is needed.
+static void start_on_reference(Judging *judging)
+{
+    if (judging->request->jobs < 2 || !uses_reference(judging->assignment))
+        return;
+    g_autofree char *theirs = file_hash(judging->request->source);
+    g_autofree char *ours = file_hash(judging->assignment->reference);
+    if (g_strcmp0(theirs, ours) != 0)
+        judging->warming = g_thread_new("reference", warm_cache, judging);
 }
 
 static bool build(Judging *judging, GError **error)
 {
     if (judging->submission)
         return true;
-    GThread *course_side = g_thread_new("course", build_course_side, judging);
+    GThread *course_side = g_thread_new("course", build_oracle, judging);
     judging->submission = compile_entry(judging, judging->request->source, error);
     g_thread_join(course_side);
     if (!judging->submission)
         return false;
+    if (judging->oracle && judging->submission->state == PROGRAM_READY)
+        start_on_reference(judging);
     return judging->oracle || fail_fault(error, "%s", judging->course_error->message);
 }
 
@@ -289,6 +305,8 @@ static json_t *gather_evidence(Judging *judging, GError **error)
 
 static void judging_clear(Judging *judging)
 {
+    if (judging->warming)
+        g_thread_join(judging->warming);
     g_free(judging->key);
     g_free(judging->no_gpu);
     g_free(judging->oracle);

@@ -16,8 +16,7 @@ Grid grid_of(const Workload *workload, int index)
                   .before = workload->before[index],
                   .got = workload->got[index],
                   .want = input ? workload->before[index] : workload->want[index],
-                  .tolerance = input ? (WgTolerance){0, 0}
-                                     : result_tolerance(workload->assignment, workload->of, index),
+                  .tolerance = binding->tolerance,
                   .rows = binding->count / columns,
                   .columns = columns,
                   .count = binding->count,

@@ -65,7 +65,7 @@ static json_t *check_reference(const SpeedRequest *speed, int case_index, const 
 {
     static GMutex one_at_a_time; // the other students' jobs wait, and then find the record
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&one_at_a_time);
-    json_t *evidence = json_load_file(path, 0, NULL);
+    json_t *evidence = read_sealed_json(path);
     if (member_number(evidence, "format") == RECORD_FORMAT)
         return evidence;
     json_decref(evidence);
@@ -78,7 +78,7 @@ static json_t *check_reference(const SpeedRequest *speed, int case_index, const 
     TimingOutcome outcome = timing_outcome(evidence);
     if (outcome == TIMING_DONE) {
         json_object_set_new(evidence, "format", json_integer(RECORD_FORMAT));
-        write_json(path, evidence, NULL); // if that fails, the next student checks it again
+        write_sealed_json(path, evidence, NULL); // if that fails, the next student checks it again
     } else if (outcome != TIMING_LOCKED && outcome != TIMING_UNUSABLE) {
         json_object_set_new(evidence, "outcome", json_integer(TIMING_UNUSABLE));
         json_object_set_new(evidence, "message",

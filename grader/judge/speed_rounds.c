@@ -137,9 +137,9 @@ static bool results_agree(Trial *trial)
 {
     // Two outputs can both be right and yet lie on opposite sides of the true value.
     double width = trial->has_reference ? 2 : 1;
-    WgTolerance tolerance = {width * trial->of->tolerance.relative,
-                             width * trial->of->tolerance.absolute};
     for (int i = 0; i < trial->assignment->argument_count; i++) {
+        WgTolerance tolerance = trial->of->bindings[i].tolerance;
+        tolerance.relative *= width, tolerance.absolute *= width;
         CUdeviceptr want = trial->has_reference ? trial->words[i] : trial->kept[i];
         if (trial->kept[i] && gpu_compare(trial->rig->gpu, submitted(trial, i), want,
                                           trial->assignment->arguments[i].type,

@@ -47,16 +47,6 @@ void workload_free(Workload *workload)
     g_free(workload);
 }
 
-WgTolerance result_tolerance(const Assignment *assignment, const Case *of, int index)
-{
-    for (int i = 0; assignment->arguments[index].type < WG_FLOAT && i < assignment->argument_count;
-         i++)
-        if (argument_is_result(&assignment->arguments[i]) &&
-            assignment->arguments[i].type >= WG_FLOAT)
-            return (WgTolerance){0, 0};
-    return of->tolerance;
-}
-
 uint64_t scalar_word(WgType type, double value)
 {
     uint64_t word = 0;

@@ -55,9 +55,5 @@ json_t *workload_compare(const Workload *workload);
 // Whether doing nothing, writing zeros or copying an input would pass. It overwrites `got`.
 bool workload_trivial(Workload *workload);
 
-// The tolerance of one result. The case's is meant for rounding, so beside a floating result an
-// integer one, such as an index, must be exact.
-WgTolerance result_tolerance(const Assignment *assignment, const Case *of, int index);
-
 // A scalar as server_call() takes it.
 uint64_t scalar_word(WgType type, double value);

@@ -92,7 +92,7 @@ static double time_call(const Rig *rig, void (*call)(const uint64_t *), uint64_t
     for (int i = 0; i < rig->assignment->argument_count; i++)
         if (rig->wanted[i])
             *wrong += gpu_compare(gpu, rig->words[i], rig->wanted[i], arguments[i].type,
-                                  of->bindings[i].count, of->tolerance);
+                                  of->bindings[i].count, of->bindings[i].tolerance);
     return milliseconds * 1e3;
 }
 
