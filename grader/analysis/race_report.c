@@ -237,13 +237,14 @@ void race_report(const Pair *pair, Hazard hazard)
         doubt(pair);
         return;
     }
-    const Op *write = hazard == HAZARD_LOST_UPDATE ? split_write(pair) : NULL;
+    bool lost = hazard == HAZARD_LOST_UPDATE;
+    const Op *first = lost ? split_write(pair) : visit->op;
     Topic topic = {.kind = "race",
                    .warning = hazard >= HAZARD_POSSIBLE_RACE,
-                   .place = places[write ? write->site : visit->op->site],
-                   .other = places[write ? write->memory.partner : pair->other->site],
+                   .place = places[first->site],
+                   .other = places[lost ? first->memory.partner : pair->other->site],
                    .variant = visit->target->space,
-                   .rank = (int)pair->reach + (write ? OTHER_BLOCK + 1 : 0)};
+                   .rank = (int)pair->reach + (lost ? OTHER_BLOCK + 1 : 0)};
     if (!report_wanted(block, topic))
         return;
     g_autofree char *message = message_for(pair, hazard), *detail = detail_for(pair, topic.place);
@@ -252,6 +253,6 @@ void race_report(const Pair *pair, Hazard hazard)
                     fix_for(pair, hazard, topic.other.line == topic.place.line));
     finding_relate(
         finding, topic.other,
-        write ? json_string("the value is read here")
-              : json_textf("%s %s it here", earlier_thread(pair).text, earlier_verb(pair)));
+        lost ? json_string("the value is read here")
+             : json_textf("%s %s it here", earlier_thread(pair).text, earlier_verb(pair)));
 }

@@ -7,8 +7,8 @@ enum { MAX_IN_FLIGHT = 512 }; // of one warp; beyond that the oldest arrives
 // The lanes of one instruction that write to one array. `to.lanes` are those that have not arrived.
 typedef struct {
     Target to;
-    const Op *op;
     LaneBytes data, marks;
+    const Op *op;
     uint32_t groups[LANES]; // how many groups the lane had committed before
     uint32_t passed_over;   // the lanes that have waited before they committed it
     uint32_t bound;         // the lanes that are tied to an mbarrier

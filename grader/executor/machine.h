@@ -147,8 +147,8 @@ struct Grid {
     const Job *job;
     const KernelCode *program;
     const Launch *launch;
-    uint32_t threads, warps, shared_bytes;
     uint64_t blocks;
+    uint32_t threads, warps, shared_bytes;
     bool analyses, parallel;
     bool interleaves; // warps take turns at their volatile and atomic accesses
     uint64_t seed;    // of that order

@@ -2,7 +2,6 @@
 // overrun then faults at its own line, and does not corrupt the heap for some later CUDA call to
 // crash on. A timed run, and whatever a program allocates beyond the limits here, get the C
 // library's.
-#include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -81,42 +80,42 @@ bool standin_is_heap(const void *pointer)
     return block_near(pointer) != NULL;
 }
 
-REPLACES void *malloc(size_t bytes)
+REPLACES void *malloc(size_t size)
 {
-    return allocate(bytes) ?: __libc_malloc(bytes);
+    return allocate(size) ?: __libc_malloc(size);
 }
 
-REPLACES void *calloc(size_t count, size_t size)
+REPLACES void *calloc(size_t nmemb, size_t size)
 {
     size_t bytes;
-    void *block = __builtin_mul_overflow(count, size, &bytes) ? NULL : allocate(bytes);
-    return block ?: __libc_calloc(count, size);
+    void *block = __builtin_mul_overflow(nmemb, size, &bytes) ? NULL : allocate(bytes);
+    return block ?: __libc_calloc(nmemb, size);
 }
 
 // What the C library would abort on is a crash here too.
-REPLACES void free(void *pointer)
+REPLACES void free(void *ptr)
 {
-    Block *block = block_near(pointer);
+    Block *block = block_near(ptr);
     if (!block) {
-        __libc_free(pointer);
+        __libc_free(ptr);
         return;
     }
-    if (block->freed || block->start != (uintptr_t)pointer)
+    if (block->freed || block->start != (uintptr_t)ptr)
         abort();
     block->freed = true;
     munmap((void *)block->pages, block->end - block->pages);
 }
 
-REPLACES void *realloc(void *pointer, size_t bytes)
+REPLACES void *realloc(void *ptr, size_t size)
 {
-    const Block *block = block_near(pointer);
+    const Block *block = block_near(ptr);
     if (!block)
-        return pointer ? __libc_realloc(pointer, bytes) : malloc(bytes);
-    void *moved = bytes ? malloc(bytes) : NULL;
+        return ptr ? __libc_realloc(ptr, size) : malloc(size);
+    void *moved = size ? malloc(size) : NULL;
     if (moved)
-        memcpy(moved, pointer, bytes < block->bytes ? bytes : block->bytes);
-    if (moved || !bytes)
-        free(pointer);
+        memcpy(moved, ptr, size < block->bytes ? size : block->bytes);
+    if (moved || !size)
+        free(ptr);
     return moved;
 }
 

@@ -146,40 +146,40 @@ static void before_system_call(uintptr_t address, size_t bytes, bool writes, con
     standin_leave(cudaSuccess);
 }
 
-REPLACES ssize_t read(int file, void *buffer, size_t bytes)
+REPLACES ssize_t read(int fd, void *buf, size_t nbytes)
 {
-    before_system_call((uintptr_t)buffer, bytes, true, __builtin_return_address(0));
-    return syscall(SYS_read, file, buffer, bytes);
+    before_system_call((uintptr_t)buf, nbytes, true, __builtin_return_address(0));
+    return syscall(SYS_read, fd, buf, nbytes);
 }
 
-REPLACES ssize_t write(int file, const void *buffer, size_t bytes)
+REPLACES ssize_t write(int fd, const void *buf, size_t n)
 {
-    before_system_call((uintptr_t)buffer, bytes, false, __builtin_return_address(0));
-    return syscall(SYS_write, file, buffer, bytes);
+    before_system_call((uintptr_t)buf, n, false, __builtin_return_address(0));
+    return syscall(SYS_write, fd, buf, n);
 }
 
-REPLACES ssize_t writev(int file, const struct iovec *pieces, int count)
+REPLACES ssize_t writev(int fd, const struct iovec *iovec, int count)
 {
     for (int i = 0; i < count; i++)
-        before_system_call((uintptr_t)pieces[i].iov_base, pieces[i].iov_len, false,
+        before_system_call((uintptr_t)iovec[i].iov_base, iovec[i].iov_len, false,
                            __builtin_return_address(0));
-    return syscall(SYS_writev, file, pieces, count);
+    return syscall(SYS_writev, fd, iovec, count);
 }
 
-REPLACES size_t fread(void *buffer, size_t size, size_t count, FILE *file)
+REPLACES size_t fread(void *ptr, size_t size, size_t n, FILE *stream)
 {
-    before_system_call((uintptr_t)buffer, size * count, true, __builtin_return_address(0));
-    flockfile(file);
-    size_t done = fread_unlocked(buffer, size, count, file);
-    funlockfile(file);
+    before_system_call((uintptr_t)ptr, size * n, true, __builtin_return_address(0));
+    flockfile(stream);
+    size_t done = fread_unlocked(ptr, size, n, stream);
+    funlockfile(stream);
     return done;
 }
 
-REPLACES size_t fwrite(const void *buffer, size_t size, size_t count, FILE *file)
+REPLACES size_t fwrite(const void *ptr, size_t size, size_t n, FILE *s)
 {
-    before_system_call((uintptr_t)buffer, size * count, false, __builtin_return_address(0));
-    flockfile(file);
-    size_t done = fwrite_unlocked(buffer, size, count, file);
-    funlockfile(file);
+    before_system_call((uintptr_t)ptr, size * n, false, __builtin_return_address(0));
+    flockfile(s);
+    size_t done = fwrite_unlocked(ptr, size, n, s);
+    funlockfile(s);
     return done;
 }

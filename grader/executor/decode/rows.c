@@ -39,7 +39,7 @@ void find_rows(const Linker *linker, const Routine *routine, uint32_t register_c
     EACH_FLOW_OP (op, &flow) {
         const Op *row =
             flow_computes(&flow, op, "add.s64") ? flow_definition(&flow, op->sources[0]) : NULL;
-        if (!flow_computes(&flow, row, "add.s64"))
+        if (!row || !flow_computes(&flow, row, "add.s64"))
             continue;
         uint64_t outer = stride_of(&flow, row->sources[1]),
                  inner = stride_of(&flow, op->sources[1]);
