@@ -76,7 +76,9 @@ static void run_task(const Queue *queue, Task *task, bool after_hang, KeptStage 
         ask_stage(queue, task, json_object(), limits, stage, &ended);
     if (evidence) {
         task->hung = case_hung(evidence, &ended);
-        if (!task->hung && !member_flag(evidence, "passed") && member_number(evidence, "calls") > 1)
+        // A race may show in one call and not in another, whatever came before.
+        if (!task->hung && !member_flag(evidence, "passed") &&
+            member_number(evidence, "calls") > 1 && !case_error(evidence, "race"))
             json_object_set_new(evidence, "left_over",
                                 json_boolean(passes_afresh(queue, task, limits, stage)));
         task->run.outcome = case_outcome(assignment, case_at(assignment, task->run.index), limits,

@@ -21,6 +21,7 @@ enum {
     SMALL_BYTES = 1024,
     ALIGNMENT = 16,
     GAP_BYTES = 1 << 24,
+    MAX_FAULTS = 2048, // a loop that runs on for that long is left to crash
 };
 
 typedef struct {
@@ -123,9 +124,10 @@ REPLACES void *realloc(void *ptr, size_t size)
 // since a real heap has memory there. Far beyond the block, it is a crash.
 bool standin_open_heap(void *address)
 {
+    static unsigned faults;
     const Block *block = block_near(address);
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), at = (uintptr_t)address;
-    if (!block || at + GAP_BYTES / 2 < block->pages)
+    if (!block || at + GAP_BYTES / 2 < block->pages || ++faults > MAX_FAULTS)
         return false;
     bool writes = standin_is_mapped(address, 1);
     if (mmap((void *)(at / page * page), page, writes ? PROT_READ | PROT_WRITE : PROT_READ,
