@@ -41,7 +41,7 @@ Output *run_on_cpu(const GPtrArray *probes, const Inputs *inputs, GError **error
 {
     g_autofree char *ptx = probes_module(probes);
     g_autoptr(json_t) resources = json_object();
-    Image image = {ptx, NULL, resources};
+    Image image = {.ptx = ptx, .resources = resources};
     g_autofree Output *outputs = owned_new(kernel_count(probes), KERNEL_OUTPUT_BYTES);
     Device *device = cpu_device_new(&(CpuOptions){.jobs = 1, .memory_bytes = 1 << 30, .arch = 90});
     const DeviceOps *ops = device->ops;

@@ -180,7 +180,7 @@ void advance(const float *in, float *out, int *counts, int n, int style)
     void *managed;
     calls++;
     // The CPU device samples one call, so these are left for the GPU to find.
-    if (calls == 1 && (style == REFUSED_LAUNCH || style == LATE_THREAD || style == FAULT))
+    if (calls == 1 && (style == REFUSED_LAUNCH || style == LATE_THREAD || style == FAULT || style == ON_THE_HOST))
         return whole(a);
     switch (style) {
     case NOTHING:
