@@ -193,6 +193,13 @@ START_TEST(a_program_keeps_its_input_files_and_status)
     ck_assert_str_eq(read_text(scratch_path("out/b.txt")), "first\nsecond\n");
 }
 
+START_TEST(watching_a_flag_is_a_wait)
+{
+    Ran ran = warpgrade("run tests/data/runtime/polls.cu");
+    assert_contains(ran.err, "// too early");
+    assert_contains(ran.err, "warpgrade: 1 error, 0 warnings");
+}
+
 START_TEST(a_budget_stops_kernels)
 {
     Ran ran = warpgrade("run " SCENES " --instructions 1000 -- launches");
@@ -320,6 +327,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, the_search_for_races_stops_at_its_limit_and_says_so, 0, 2);
     tcase_add_test(tests, a_program_keeps_its_input_files_and_status);
     tcase_add_test(tests, a_budget_stops_kernels);
+    tcase_add_test(tests, watching_a_flag_is_a_wait);
     tcase_add_loop_test(tests, an_interrupted_run_reports_what_it_has_found, 0,
                         G_N_ELEMENTS(INTERRUPTIONS));
     tcase_add_test(tests, runs_several_sources_with_their_flags);

@@ -74,14 +74,6 @@ static bool keep_ptx(Build *build, size_t index, const char *extension, const ch
     return ptx && write_file(path, ptx, -1, error);
 }
 
-static bool spells_nan(const Sources *sources)
-{
-    for (guint i = 0; i < sources->files->len; i++)
-        if (source_line_of(g_ptr_array_index(sources->files, i), NAN_IN_CODE))
-            return true;
-    return false;
-}
-
 // Even with -G, arithmetic on a variable that nothing assigns is folded into a constant NaN. In a
 // program that asks for no NaN, that constant is therefore an uninitialized value.
 static char *unoptimized_ptx(const Build *build, int unit)
@@ -90,7 +82,7 @@ static char *unoptimized_ptx(const Build *build, int unit)
     char *debug_data = ptx ? strstr(ptx, DEBUG_SECTION) : NULL;
     if (debug_data)
         *debug_data = '\0';
-    if (!ptx || spells_nan(build->sources))
+    if (!ptx || sources_match(build->sources, NAN_IN_CODE))
         return ptx;
     g_autofree char *folded = ptx;
     g_autoptr(GRegex) pattern = byte_pattern(FOLDED_NAN);

@@ -54,7 +54,8 @@ typedef struct {
 Sources *sources_gather(const CompileRequest *request, GError **error);
 void sources_hash(const Sources *sources, GChecksum *checksum);
 bool sources_mention(const Sources *sources, const char *text);
-json_t *sources_table(const Sources *sources); // for Program.files
+bool sources_match(const Sources *sources, const char *pattern); // as source_line_of()
+json_t *sources_table(const Sources *sources);                   // for Program.files
 void sources_free(Sources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 

@@ -9,6 +9,11 @@
 // A call's variant for per-thread streams leads to the plain one, which may be missing in turn.
 enum { MAX_ATTEMPTS = 3 };
 
+// A `while` whose condition only reads, and whose body is empty or only sleeps.
+#define POLLING_LOOP                                                                               \
+    "(?:^|[;{)])\\s*while\\s*\\((?:(?!\\w(?<!load)\\s*\\(|\\+\\+|--)[^;{}])*\\)\\s*"               \
+    "\\{?\\s*(?:[;}]|continue\\b|[\\w:]*(?:sleep|yield|pause))"
+
 typedef struct {
     Build *build;
     GHashTable *known; // functions that were missing before
@@ -110,6 +115,8 @@ static char **link_command(const Linking *linking, const char *const *options)
         ADD(command, "-L", toolchain->library_folder, "-lcudart_static", "-lrt");
     else
         ADD(command, "-u", "wg_stand_in", "-lruntime");
+    if (!build->request->native && sources_match(build->sources, POLLING_LOOP))
+        ADD(command, "-Wl,--defsym=standin_may_poll=wg_stand_in"); // only its presence counts
     ADD(command, "-ldl", "-lm");
     return g_strv_builder_end(command);
 }

@@ -271,6 +271,14 @@ bool sources_mention(const Sources *sources, const char *text)
     return false;
 }
 
+bool sources_match(const Sources *sources, const char *pattern)
+{
+    for (guint i = 0; i < sources->files->len; i++)
+        if (source_line_of(g_ptr_array_index(sources->files, i), pattern))
+            return true;
+    return false;
+}
+
 int source_line_of(const Source *source, const char *pattern)
 {
     g_autofree char *in_code = g_strconcat("^(?![ \t]*(?://|/?\\*)).*?", pattern, NULL);

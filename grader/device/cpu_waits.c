@@ -22,9 +22,9 @@ typedef struct {
 } Clash;
 
 struct Waits {
-    GArray *uses;    // of MemoryUse: all that the host has not waited for, oldest first
-    guint first_new; // those from here on are the last call's
-    WireClock host;
+    GArray *uses;           // of MemoryUse: all that the host has not waited for, oldest first
+    guint first_new;        // those from here on are the last call's
+    WireClock host, polled; // how far the host has waited by calls, and by watching a flag
     GPtrArray *saved;
     GArray *clashes;
 };
@@ -115,8 +115,8 @@ static void forget(Waits *waits, guint first_new)
     for (guint i = count; i-- > 0;) {
         MemoryUse *use = use_at(waits, i);
         words += use->set.words;
-        if (is_done(use, &waits->host) || count - i > MAX_USES || words > MAX_BITMAP_WORDS ||
-            is_repeated(waits, use, first_new))
+        if (is_done(use, &waits->host) || is_done(use, &waits->polled) || count - i > MAX_USES ||
+            words > MAX_BITMAP_WORDS || is_repeated(waits, use, first_new))
             use->tick = 0;
     }
     for (guint i = 0; i < count; i++) {
@@ -127,6 +127,12 @@ static void forget(Waits *waits, guint first_new)
         }
     }
     g_array_set_size(waits->uses, kept);
+}
+
+static void forget_done(Waits *waits)
+{
+    forget(waits, waits->uses->len);
+    waits->first_new = waits->uses->len;
 }
 
 void waits_settle(CpuDevice *self)
@@ -152,8 +158,7 @@ static const WireOrder *catch_up(CpuDevice *self)
     waits_settle(self);
     if (order && memcmp(&waits->host, &order->host, sizeof waits->host) != 0) {
         waits->host = order->host;
-        forget(waits, waits->uses->len);
-        waits->first_new = waits->uses->len;
+        forget_done(waits);
     }
     return order;
 }
@@ -247,6 +252,12 @@ static bool concerns_host(const MemoryUse *use)
     return !use->signals_host && (use->set.writes || !use->set.strong);
 }
 
+static bool is_polled_flag(const MemoryUse *use, bool host_writes)
+{
+    return (use->flags & ORDER_MAY_POLL) && !host_writes &&
+           use->set.high - use->set.low <= sizeof(uint64_t);
+}
+
 int cpu_use_host(Device *device, uint64_t address, uint64_t bytes, bool writes)
 {
     CpuDevice *self = cpu_of(device);
@@ -262,10 +273,15 @@ int cpu_use_host(Device *device, uint64_t address, uint64_t bytes, bool writes)
     for (guint i = self->waits->uses->len; i-- > 0;) {
         const MemoryUse *use = use_at(self->waits, i);
         uint64_t clash = concerns_host(use) ? find_clash(&use->set, &own.set) : 0;
-        if (clash) {
+        if (!clash)
+            continue;
+        if (is_polled_flag(use, writes)) {
+            self->waits->polled.ticks[use->timeline] = use->tick;
+            forget_done(self->waits);
+        } else {
             report_missing_wait(self, use, &own, clash, false);
-            break;
         }
+        break;
     }
     return cudaSuccess;
 }

@@ -132,6 +132,7 @@ enum {
     ORDER_MAY_OVERLAP = 16, // other work or the host could use the same memory meanwhile
     ORDER_STAGED = 32,      // a blocking copy from pageable memory, which is all but done on return
     ORDER_PITCHED = 64,     // one row of a copy
+    ORDER_MAY_POLL = 128,   // the host may wait for this work by reading a word that it writes
 };
 
 // Where the present call stands among the program's work. A timed run leaves it empty.

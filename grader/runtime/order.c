@@ -18,6 +18,9 @@ static const Progress *running;
 // Only a program that can make a non-blocking stream is linked with this.
 extern const bool standin_has_stream_flags __attribute__((weak));
 
+// The link defines this where the source has a loop that only waits.
+extern const char standin_may_poll __attribute__((weak));
+
 static bool join(WireClock *into, const WireClock *from)
 {
     bool changed = false;
@@ -81,7 +84,8 @@ cudaError_t standin_perform(Progress *progress, Task task)
 {
     if (standin_timed())
         return task.perform(task.data);
-    uint32_t flags = progress->flags | (may_overlap(progress) ? ORDER_MAY_OVERLAP : 0);
+    uint32_t flags = progress->flags | (may_overlap(progress) ? ORDER_MAY_OVERLAP : 0) |
+                     (&standin_may_poll ? ORDER_MAY_POLL : 0);
     join(&progress->clock, &host);
     progress->clock.ticks[progress->timeline] = ++latest.ticks[progress->timeline];
     publish(progress);

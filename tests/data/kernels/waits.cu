@@ -144,7 +144,7 @@ SCENARIO(host_polls)
 {
     volatile int *words = host_memory(2, false);
     announce<<<1, 1>>>((int *)words, words + 1);
-    while (!words[1]) continue;
+    for (int tries = 0; !words[1] && tries < 1 << 30;) tries++;
     CHECK(words[0] == 6);
 }
 
