@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!module)
         return 0;
     Device *device = cpu_device_new(&(CpuOptions){.jobs = 1, .memory_bytes = 1 << 22, .arch = 80});
-    Image image = {.ptx = text};
+    Image image = {.ptx = text, .debug_ptx = text};
     DeviceAddress buffer = 0;
     if (device->ops->load(device, &image) == 0 &&
         device->ops->allocate(device, BUFFER_BYTES, &buffer) == 0)

@@ -16,7 +16,7 @@ static char PTX[] = ".version 8.0\n.target sm_75\n.address_size 64\n"
                     "ld.param.u64 %rd1, [p];\nld.u32 %r1, [%rd1];\nadd.s32 %r2, %r1, 1;\n"
                     "st.u32 [%rd1], %r2;\nret;\n}\n";
 
-typedef enum { ASKED, QUEUED, RAW_QUEUE, RAW_HEAD, WAYS } Way;
+typedef enum { ASKED, QUEUED, RAW_QUEUE, RAW_HEAD, ORDER, WAYS } Way;
 
 typedef struct {
     uint8_t way, operation, picks[3], length;
@@ -54,6 +54,15 @@ static size_t fill_payload(const Player *player, Step step, const uint8_t *bytes
     return sizeof shape + sizeof parameter;
 }
 
+// Small ticks, so that the calls that follow are now ordered and now not.
+static void place_in_order(WireOrder *order, Step step, const uint8_t *bytes)
+{
+    order->timeline = step.picks[0] < SMALL ? step.picks[0] % KNOWN : step.picks[0] - SMALL;
+    order->flags = step.picks[1];
+    for (size_t i = 0; i < step.length; i++)
+        (i & 1 ? &order->host : &order->work)->ticks[i / 2 % WIRE_TIMELINES] = bytes[i];
+}
+
 static void play(Player *player, Step step, const uint8_t *bytes)
 {
     static uint8_t payload[WIRE_DATA_BYTES];
@@ -67,7 +76,10 @@ static void play(Player *player, Step step, const uint8_t *bytes)
     size_t room = channel->queue + WIRE_QUEUE_BYTES - place;
     Way way = step.way % WAYS;
     if (way == RAW_HEAD) {
-        memcpy((void *)channel, bytes, MIN(step.length, offsetof(WireChannel, data)));
+        size_t offset = step.picks[0] * sizeof(uint32_t) % offsetof(WireChannel, data);
+        memcpy((uint8_t *)channel + offset, bytes, step.length);
+    } else if (way == ORDER) {
+        place_in_order(&channel->order, step, bytes);
     } else if (way == RAW_QUEUE && step.length <= room) {
         memcpy(place, bytes, step.length);
         channel->published = player->queued += step.length;
@@ -93,7 +105,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     Device *device =
         cpu_device_new(&(CpuOptions){.jobs = 1, .memory_bytes = 4 << 20, .gpus = 2, .arch = 75});
-    Image image = {.ptx = PTX};
+    Image image = {.ptx = PTX, .debug_ptx = PTX};
     if (device->ops->load(device, &image) != cudaSuccess)
         abort();
     cpu_device_budget(device, 100000);
