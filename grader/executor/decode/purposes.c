@@ -264,7 +264,7 @@ void find_purposes(const Linker *linker, const Routine *routine, uint32_t regist
 {
     if (!has_strong_access((const Op *)linker->ops->data, routine))
         return;
-    g_autoptr(GArray) writes = g_array_new(false, false, sizeof(Write));
+    g_autoptr(GArray) writes = g_array_sized_new(false, false, sizeof(Write), 1);
     Study study = {.writes = writes};
     Flow *flow = &study.flow;
     flow_init(flow, linker, routine, register_count);
